@@ -8,8 +8,8 @@ from pydantic import BaseModel, Field, TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode
 
 import askwire
-from askwire._service.api import OPERATIONS
-from askwire._service.workflows import EVENT_SOURCE, EVENT_TYPE
+from askwire._aws.workflows import EVENT_SOURCE, EVENT_TYPE
+from askwire._service.entry.api import OPERATIONS
 
 FOLDER = Path(__file__).parent
 Schema = dict[str, Any]

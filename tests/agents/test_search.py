@@ -1,8 +1,8 @@
 import pytest
 
-from askwire._rules.agents import Agent
-from askwire._rules.search import Index
-from askwire._service.agents.searching import LiveIndex
+from askwire._rules.agents.agent import Agent
+from askwire._rules.agents.search import Index
+from askwire._service.agents.search import LiveIndex
 from askwire._store.directory import Directory
 from tests.benchmarks.search import CountedTable, Prose, fill, recall
 

@@ -1,6 +1,6 @@
 """Asks brought to a known state, so that nothing else runs while something is timed."""
 
-from askwire._rules.ask import ref_of
+from askwire._rules.asks.ask import ref_of
 from askwire._store.asks import Asks
 from tests.support import eventually
 
@@ -20,7 +20,7 @@ def waiting(box, ask_id, target=TARGET):
     return question
 
 
-def open_ask(box, client, target=TARGET):
+def new_ask(box, client, target=TARGET):
     ask_id = client.start(target, QUESTION, timeout_s=3600).id
     return ask_id, waiting(box, ask_id, target)
 

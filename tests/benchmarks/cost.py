@@ -35,7 +35,7 @@ def cost():
 
 def _ask_and_answer(box, client):
     """One at a time, so that no two asks share an invocation of the recovery function."""
-    ask_id, question = asks.open_ask(box, client)
+    ask_id, question = asks.new_ask(box, client)
     question.reply("Ship it")
     asks.answered(box, ask_id)
     box._emulator.drain()

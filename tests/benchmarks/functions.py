@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from askwire import _app
-from tests.test_packaging import LAMBDA_RUNTIME
+from tests.release.test_packaging import LAMBDA_RUNTIME
 
 PROGRAMS = Path(__file__).with_name("programs")
 

@@ -52,7 +52,7 @@ def warm():
 
 
 def reply(box, client, webhook):
-    ask_id, question = asks.open_ask(box, client)
+    ask_id, question = asks.new_ask(box, client)
     invocation = webhook(signed_reply(box, question))
     asks.answered(box, ask_id)
     return invocation

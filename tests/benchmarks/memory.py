@@ -32,7 +32,7 @@ def memory():
 def _work(box):
     client = box.client()
     for platform in box._chats.platforms * ROUNDS:
-        ask_id, question = asks.open_ask(box, client, platform)
+        ask_id, question = asks.new_ask(box, client, platform)
         question.reply("Ship it")
         asks.answered(box, ask_id)
     client.register("reviewer", "Reviews releases.")

@@ -4,7 +4,7 @@ import secrets
 from collections import Counter
 from statistics import median
 
-from askwire._rules.matching import Listing
+from askwire._rules.asks.match import OpenAsk
 from askwire._store import asks as stored_asks
 from askwire._store.chats import Chats
 from askwire._store.table import Put
@@ -35,19 +35,19 @@ def scale():
 
 def _fill(box, *, stored, of_them_open):
     """Copy one real ask, as it was while open and once ended. Asking thousands would take minutes."""
-    ask_id, question = asks.open_ask(box, box.client())
+    ask_id, question = asks.new_ask(box, box.client())
     while_open = asks.stored(box, ask_id)
     question.reply("Ship it")
     asks.answered(box, ask_id)
     ended, table, items = asks.stored(box, ask_id), box._stack.table, []
     for number in range(stored):
         ask = (while_open if number < of_them_open else ended).but(id=secrets.token_hex(16))
-        chat = ask.copies[0].chat
+        chat = ask.deliveries[0].chat
         chat = chat.but(id=f"{chat.id}{number // OPEN_IN_A_CHAT or ''}")
-        ask = ask.with_copy(0, chat=chat, messages=(f"{number}.1",))
+        ask = ask.with_delivery(0, chat=chat, messages=(f"{number}.1",))
         items += [stored_asks._item(ask), {"pk": f"post#{chat.address}:{number}.1", "ref": ask.ref}]
         if not ask.ended:
-            Chats(table).enter(chat.address, Listing.of(ask, ask.copies[0]), cap=None)
+            Chats(table).enter(chat.address, OpenAsk.of(ask, ask.deliveries[0]), cap=None)
     for start in range(0, len(items), 100):
         table.put_all([Put(item) for item in items[start : start + 100]])
     box._emulator.drain(120)
@@ -55,7 +55,7 @@ def _fill(box, *, stored, of_them_open):
 
 def _table_calls(box):
     """Counted in the stack's own webhook function."""
-    ask_id, question = asks.open_ask(box, box.client())
+    ask_id, question = asks.new_ask(box, box.client())
     box._emulator.reset_faults()
     question.reply("Ship it")
     asks.answered(box, ask_id)

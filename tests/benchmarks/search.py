@@ -8,9 +8,9 @@ from collections import Counter
 from itertools import accumulate
 from pathlib import Path
 
-from askwire._rules.agents import Agent
-from askwire._rules.search import Index
-from askwire._service.agents.searching import LiveIndex
+from askwire._rules.agents.agent import Agent
+from askwire._rules.agents.search import Index
+from askwire._service.agents.search import LiveIndex
 from askwire._store.directory import Directory
 from askwire._store.table import Put, Table
 

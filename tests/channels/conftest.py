@@ -1,5 +1,5 @@
 """These tests are written in the contract suite's moves, for what only one platform does."""
 
-from tests.contract.conftest import box, scene
+from tests.asks.conftest import box, scene
 
 __all__ = ["box", "scene"]

@@ -3,9 +3,9 @@
 import pytest
 
 from askwire._channels.registry import connect
-from askwire._rules.cards import Card
-from askwire._rules.chats import Chat
-from tests.contract.scene import hints, posts
+from askwire._rules.chats.card import Card
+from askwire._rules.chats.chat import Chat
+from tests.asks.scene import hints, posts
 from tests.support import eventually
 
 

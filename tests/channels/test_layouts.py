@@ -7,8 +7,8 @@ import pytest
 from askwire._channels.discord import layout as discord
 from askwire._channels.telegram import layout as telegram
 from askwire._channels.whatsapp import layout as whatsapp
-from askwire._rules.cards import Button, Card
-from askwire._rules.matching import button_data
+from askwire._rules.chats.buttons import button_data
+from askwire._rules.chats.card import Button, Card
 from askwire.sandbox._chats.discord import forms as discord_forms
 from askwire.sandbox._chats.discord import text as discord_text
 from askwire.sandbox._chats.telegram import text as telegram_text

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from askwire._channels.base import Heard, WebhookRequest
+from askwire._channels.base import Handled, WebhookRequest
 from askwire._channels.registry import connect
-from askwire._rules.chats import Failure
+from askwire._rules.chats.chat import Failure
 
 REF = "0123456789abcdef0123"
 PHONE, SCOPED = "15550100002", "US.13491208655302741918"
@@ -19,12 +19,12 @@ class Ears:
 
     def hear(self, answer):
         self.heard.append(answer)
-        return Heard(hint=self._hint)
+        return Handled(hint=self._hint)
 
-    def hear_of_delivery(self, ref, chat, news):
+    def on_delivery(self, ref, chat, news):
         self.heard.append(news)
 
-    def hear_of_failure(self, chat, message, failure):
+    def on_failure(self, chat, message, failure):
         self.failed_messages.append((chat.id, message))
 
 

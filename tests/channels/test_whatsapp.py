@@ -5,9 +5,9 @@ import time
 
 import pytest
 
-from askwire._rules.ask import ref_of
+from askwire._rules.asks.ask import ref_of
 from askwire._store.asks import Asks
-from tests.contract.scene import hints, posts
+from tests.asks.scene import hints, posts
 from tests.support import WAIT_S, eventually
 
 _numbers = itertools.count()
@@ -146,7 +146,7 @@ def test_too_fast_a_send_is_tried_again(scene, chat):
 def test_a_failed_status_that_echoes_no_tag_ends_the_ask_too(scene, chat):
     ask = scene.ask(chat, "Deploy?")
     sent = scene.box.calls("whatsapp", "messages")[-1].response
-    eventually(lambda: Asks(scene.box._stack.table).get(ref_of(ask.id)).copies[0].messages)
+    eventually(lambda: Asks(scene.box._stack.table).get(ref_of(ask.id)).deliveries[0].messages)
     payload = chat.say("Only its envelope is used.", send=False).payload
     failed = {
         "id": sent["messages"][0]["id"],

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.contract.scene import posts
+from tests.asks.scene import posts
 from tests.support import WAIT_S
 
 

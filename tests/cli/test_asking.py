@@ -51,8 +51,8 @@ def test_every_flag_reaches_the_ask(askwire, box):
     assert ask.deadline - ask.created_at == pytest.approx(600)
     assert (ask.audience.responders, ask.audience.excluded, ask.mentions) == ((ana, ben, cy), (cy,), (ana,))
     assert ask.links == (("a=b", "https://example.com/?x=1"),)
-    assert (ask.copies[1].target, round(ask.copies[1].due_at - ask.created_at)) == ("telegram", 300)
-    assert (choice.choices, choice.copies[0].any_message) == (("eu", "us"), True)
+    assert (ask.deliveries[1].target, round(ask.deliveries[1].due_at - ask.created_at)) == ("telegram", 300)
+    assert (choice.choices, choice.deliveries[0].any_message) == (("eu", "us"), True)
     assert askwire(*approval).out.strip() == id
 
 

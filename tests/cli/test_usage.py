@@ -92,7 +92,7 @@ def test_a_missing_region_is_explained_in_json_too(offline, monkeypatch, command
 def test_init_writes_an_app_and_replaces_only_its_own(offline, tmp_path):
     folder = tmp_path / "my app"
     assert offline("init", "my app", "--stack", "gate").code == 0
-    assert (folder / "shared/askwire/_service/api.py").is_file()
+    assert (folder / "shared/askwire/_service/entry/api.py").is_file()
     assert tomllib.loads((folder / "samconfig.toml").read_text())["default"]["global"]["parameters"] == {
         "stack_name": "gate"
     }

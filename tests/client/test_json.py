@@ -5,7 +5,7 @@ from pathlib import Path
 
 from jsonschema import Draft202012Validator
 
-from askwire._service.api import OPERATIONS
+from askwire._service.entry.api import OPERATIONS
 from schemas import generate
 from tests.support import eventually
 

@@ -13,7 +13,7 @@ from askwire._client import connection, waiting
 
 ID = "a" * 32
 DEADLINE_S = 600
-STANDING = {"id": ID, "deadline": "2026-01-01T00:10:00Z"}
+STATE = {"id": ID, "deadline": "2026-01-01T00:10:00Z"}
 DOWN = EndpointConnectionError(endpoint_url="http://127.0.0.1")
 
 
@@ -40,14 +40,14 @@ class Aws:
         self.requests.append(json.loads(Payload))
         if fault := self.function_fault():
             raise fault.with_traceback(None)
-        standing = self.outcome() or {"status": "pending", "remaining_s": max(DEADLINE_S - self.now, 0)}
-        return {"Payload": io.BytesIO(json.dumps(STANDING | standing).encode())}
+        state = self.outcome() or {"status": "pending", "remaining_s": max(DEADLINE_S - self.now, 0)}
+        return {"Payload": io.BytesIO(json.dumps(STATE | state).encode())}
 
     def get_item(self, TableName, Key):
         if fault := self.table_fault():
             raise fault.with_traceback(None)
         outcome = self.outcome()
-        return {"Item": {"outcome": {"S": json.dumps(STANDING | outcome)}}} if outcome else {}
+        return {"Item": {"outcome": {"S": json.dumps(STATE | outcome)}}} if outcome else {}
 
 
 @pytest.fixture

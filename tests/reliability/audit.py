@@ -36,7 +36,7 @@ def _lost(story, record):
         if (attempt.acknowledged_at or math.inf) >= min(record.ended_at, record.deadline):
             continue
         # Nothing shows that a bare message is about a question that may never have been posted.
-        if attempt.how == "say" and all(copy.state != "posted" for copy in record.copies):
+        if attempt.how == "say" and all(delivery.state != "posted" for delivery in record.deliveries):
             continue
         if record.quorum > 1 and _APPROVES[attempt.says] and attempt.user not in voters:
             yield f"{attempt.user}'s vote was acknowledged, and is not in the outcome"
@@ -101,12 +101,12 @@ def _wrong(story, record):
 
 def _left_open(story, record):
     marks = {"reply": "✅❌", "cancelled": "🚫"}.get(record.outcome.status, "⌛")
-    for copy in record.copies:
+    for delivery in record.deliveries:
         # An unconfirmed post has no id to edit it by, and WhatsApp edits nothing.
-        if copy.state == "posted" and copy.chat.platform != "whatsapp":
-            for question in story.questions(copy.target):
+        if delivery.state == "posted" and delivery.chat.platform != "whatsapp":
+            for question in story.questions(delivery.target):
                 if question.buttons or not any(mark in question.text for mark in marks):
-                    yield f"the question in {copy.target} does not show how it ended"
+                    yield f"the question in {delivery.target} does not show how it ended"
 
 
 def _overdue(story, record, grace_s):

@@ -3,7 +3,7 @@
 import json
 
 from askwire._operator.stack import Stack
-from askwire._rules.ask import ref_of
+from askwire._rules.asks.ask import ref_of
 from askwire._store.asks import Asks
 from tests.support import eventually
 

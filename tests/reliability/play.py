@@ -2,7 +2,7 @@
 
 import json
 
-from askwire._rules.ask import ref_of
+from askwire._rules.asks.ask import ref_of
 from tests.reliability.audit import audit
 from tests.reliability.sim import World
 from tests.reliability.stories import Story
@@ -16,7 +16,7 @@ EXPECTED_ERRORS = {
         "RateLimited",
         "Ambiguous",
         "NotConnected",
-        "ComeAgain",
+        "RetryWebhook",
     ),
     *("Unavailable", "NotClosedYet", "GaveUp"),
 }

@@ -75,11 +75,11 @@ class Story:
         self.cancelled = True
         return self.note(client.cancel(min(self.ids)))
 
-    def note(self, standing):
-        self.ids.add(standing.id)
-        if not isinstance(standing, Pending):
-            self.outcomes.append(standing.to_dict())
-        return standing
+    def note(self, state):
+        self.ids.add(state.id)
+        if not isinstance(state, Pending):
+            self.outcomes.append(state.to_dict())
+        return state
 
     def questions(self, target):
         """The bot's messages that show this question in a chat. There should be one at most."""

@@ -20,7 +20,7 @@ def perform(flow, fault=None):
         record = play.record(story)
         # A crash between claiming a post and recording it leaves the post in doubt, and it is not repeated.
         excused = fault and fault.struck.function == "lifecycle"
-        if not (excused and any(copy.state == "unconfirmed" for copy in record.copies)):
+        if not (excused and any(delivery.state == "unconfirmed" for delivery in record.deliveries)):
             assert {name: record.outcome.to_dict().get(name) for name in fields} == fields
     return play
 

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
 from askwire import Unavailable
-from askwire._rules import delivery, judging
-from askwire._store import swapping
+from askwire._rules.asks import deliver, judge
+from askwire._store import compare_and_swap
 from tests.reliability.play import Play
 from tests.reliability.sim import Fault
 from tests.reliability.stories import PLATFORMS, USERS
@@ -139,7 +139,7 @@ class Races(RuleBasedStateMachine):
     @invariant()
     def an_outcome_never_changes(self):
         for versions in self.play.history.values():
-            outcomes = [each.standing.to_json() for each in versions]
+            outcomes = [each.state.to_json() for each in versions]
             first = next((n for n, each in enumerate(versions) if each.ended), len(versions))
             assert len(set(outcomes[first:])) <= 1, "an outcome changed"
 
@@ -179,18 +179,18 @@ def test_no_interleaving_breaks_a_promise():
     race(EXAMPLES, shrink=True)
 
 
-def _claim_regardless(ask, index, now, claim=delivery.claim, **window):
-    return claim(ask.with_copy(index, state="queued"), index, now, **window)
+def _claim_regardless(ask, index, now, claim=deliver.claim, **window):
+    return claim(ask.with_delivery(index, state="queued"), index, now, **window)
 
 
 GUARDS = {
-    "the revision condition": (swapping, "_STILL_AS_READ", "attribute_exists(#pk)"),
-    "already ended": (judging, "_closed", lambda *_: None),
-    "the deadline": (judging, "_overdue", lambda *_: None),
-    "who may answer": (judging, "_barred", lambda *_: None),
-    "already counted": (judging, "has_counted", lambda *_: False),
-    "already voted": (judging, "_has_voted", lambda *_: False),
-    "the posting claim": (delivery, "claim", _claim_regardless),
+    "the revision condition": (compare_and_swap, "_STILL_AS_READ", "attribute_exists(#pk)"),
+    "already ended": (judge, "_closed", lambda *_: None),
+    "the deadline": (judge, "_overdue", lambda *_: None),
+    "who may answer": (judge, "_barred", lambda *_: None),
+    "already counted": (judge, "has_counted", lambda *_: False),
+    "already voted": (judge, "_has_voted", lambda *_: False),
+    "the posting claim": (deliver, "claim", _claim_regardless),
 }
 
 

@@ -9,10 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from askwire import RequestError, Unavailable
-from askwire._rules.ask import ref_of
+from askwire._rules.asks.ask import ref_of
 from askwire._store.controls import Controls
 from askwire._store.conversations import Conversations
-from tests.contract.platforms import PLATFORMS
+from tests.asks.platforms import PLATFORMS
 from tests.security import model
 from tests.security.deployment import BEDROCK_MODEL, FUNCTIONS, NAME
 from tests.support import eventually
@@ -147,7 +147,9 @@ class FullRun:
         )
         question.press("Approve", user="cy")
         question.press("Approve", user="ana")
-        self.until(ask, lambda stored: stored.copies[2].state == "failed" and stored.copies[0].reminders)
+        self.until(
+            ask, lambda stored: stored.deliveries[2].state == "failed" and stored.deliveries[0].reminders
+        )
         question.press("Approve", user="ben")
         assert self.client.wait(ask.id).approved
 
@@ -171,7 +173,7 @@ class FullRun:
         self.agent_keys += [writer.key, reader.key]
         assert self.client.search_agents(words("bio")).matched == 2
         ask = writer.start("agent:reader", words("Which quarter?"), remind_every_s=1)
-        self.until(ask, lambda stored: stored.copies[0].reminders)
+        self.until(ask, lambda stored: stored.deliveries[0].reminders)
         question, _ = reader.read_inbox()
         reader.send("agent:writer", words("Q3"), in_reply_to=question.id)
         assert writer.wait(ask.id).text == words("Q3")
@@ -223,9 +225,9 @@ class FullRun:
         ask, question = self.start(self.chats.add_chat("slack"), approval=True, quorum=2)
         self.on.fail_once("webhook", "SendTaskFailure")
         question.press("Approve", user="ana")
-        self.until(ask, lambda stored: stored.copies[0].shown == 1)
+        self.until(ask, lambda stored: stored.deliveries[0].shown == 1)
         token = self.until(
-            ask, lambda stored: stored.token and stored.alarm.set_at > stored.ballots[0].at
+            ask, lambda stored: stored.token and stored.alarm.set_at > stored.votes[0].at
         ).token
         self.on.kill("Machine", ref_of(ask.id))
         self.until(ask, lambda stored: stored.token != token)
@@ -305,8 +307,10 @@ class FullRun:
     def start(self, target, **options):
         """An ask whose execution waits, and its question."""
         ask = self.client.start(target, words("Question"), 600, **options)
-        copy = self.until(ask, lambda stored: stored.token and stored.copies[0].state == "posted").copies[0]
-        posts = self.chats.chat(copy.chat.address).messages
+        delivery = self.until(
+            ask, lambda stored: stored.token and stored.deliveries[0].state == "posted"
+        ).deliveries[0]
+        posts = self.chats.chat(delivery.chat.address).messages
         return ask, [post for post in posts if post.from_bot and words("Question") in post.text][-1]
 
     def until(self, ask, condition):
@@ -328,7 +332,7 @@ class FullRun:
         table = self.on.stack.table
         store = Conversations(table, lambda: 0)
         talks = (store.get(item["pk"].partition("#")[2]) for item in table.scan("conversation#"))
-        return [talk for talk in talks if talk.turn and talk.turn.prompt.starter.origin == chat.target]
+        return [talk for talk in talks if talk.turn and talk.turn.prompt.principal.origin == chat.target]
 
     def dead_letters(self):
         url = self.on.outputs["DeadLetterQueueUrl"]

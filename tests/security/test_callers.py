@@ -4,8 +4,8 @@ import pytest
 from botocore.exceptions import ClientError
 
 from askwire import Client, RequestError, Unavailable
-from askwire._rules.ask import ref_of
-from askwire._service.api import OPERATIONS
+from askwire._rules.asks.ask import ref_of
+from askwire._service.entry.api import OPERATIONS
 from tests.security import grants
 from tests.security.deployment import FUNCTIONS, NAME
 

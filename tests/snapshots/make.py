@@ -12,7 +12,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from askwire import _app, _names, _store
-from askwire._rules.ask import ref_of
+from askwire._rules.asks.ask import ref_of
 from askwire._store.table import FORMAT
 from askwire.sandbox import Sandbox
 from tests.security.deployment import NAME, Deployment
@@ -48,7 +48,7 @@ def leave_work_open(run):
         request = {"target": target, "text": f"{name}?", "timeout_s": 3600, "key": name, **options}
         ask = client.start(**request)
         asks[name] = {"id": ask.id, "request": request}
-        run.until(ask, lambda stored: stored.token and stored.copies[0].state == "posted")
+        run.until(ask, lambda stored: stored.token and stored.deliveries[0].state == "posted")
         return run.post_in(chats.chat(target), f"{name}?")
 
     def keep(name, webhook):

@@ -18,9 +18,9 @@ from askwire import _app
 from askwire._cli import COMMANDS
 from askwire._cli.app import _build
 from askwire._mcp.server import _TOOLS
-from askwire._rules.config import Config
-from askwire._rules.targets import CHAT_PLATFORMS
-from askwire._service.api import OPERATIONS
+from askwire._rules.chats.targets import CHAT_PLATFORMS
+from askwire._rules.config.config import Config
+from askwire._service.entry.api import OPERATIONS
 from askwire.sandbox._chats.traffic import Call
 from askwire.sandbox._chats.webhooks import Webhook
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager, nullcontext
 from functools import partial
 
 from askwire import Pending
-from askwire._rules.ask import ref_of
+from askwire._rules.asks.ask import ref_of
 from tests.reliability.stories import Story
 
 # How long anything may take before it counts as never having happened.
@@ -108,7 +108,9 @@ class Actor:
         if all(story.questions(target) for target in story.targets):
             return True
         record = self._soak.asks.get(ref_of(min(story.ids)))
-        return record.ended or all(copy.state not in ("queued", "posting") for copy in record.copies)
+        return record.ended or all(
+            delivery.state not in ("queued", "posting") for delivery in record.deliveries
+        )
 
     def _wait_for(self, condition, timeout_s):
         give_up_at, pause_s = time.monotonic() + timeout_s, 0.05

@@ -41,7 +41,7 @@ class Correspondence:
             if self.received[text] != 1
         ]
         for id, (name, outcome) in self._replies.items():
-            stored = records.pop(id).standing.to_dict()
+            stored = records.pop(id).state.to_dict()
             if outcome != stored or not outcome.get("text", "").startswith(f"{name}: answer"):
                 findings.append(Finding("wrong", name, f"its asker got {outcome}"))
         return findings

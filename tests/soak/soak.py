@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from askwire._operator.stack import Stack
-from askwire._rules.ask import ref_of
+from askwire._rules.asks.ask import ref_of
 from askwire._store.asks import Asks
 from askwire._store.outcomes import Outcomes
 from tests.reliability.audit import KINDS, Finding, audit
@@ -120,7 +120,7 @@ class Soak:
         for story in self.stories:
             record = records.pop(min(story.ids), None)
             findings += audit(story, record, grace_s=grace_s)
-            if record and self._executions.get(record.ref) != record.standing.to_dict():
+            if record and self._executions.get(record.ref) != record.state.to_dict():
                 findings.append(Finding("wrong", story.name, "its execution did not end with its outcome"))
         findings += [Finding("doubled", each.text, "no caller knows this ask") for each in records.values()]
         return Report(findings, self._facts())
@@ -174,9 +174,11 @@ class Soak:
             "seconds": round(self._took_s),
             "most open at once": max(itertools.accumulate(step for _, step in steps)),
             "platforms": dict(Counter(story.target.partition(":")[0] for story in self.stories)),
-            "outcomes": dict(Counter(record.standing.status for record in records)),
-            "reminders": sum(len(copy.reminders) for record in records for copy in record.copies),
-            "escalations": sum(copy.state == "posted" for record in records for copy in record.copies[1:]),
+            "outcomes": dict(Counter(record.state.status for record in records)),
+            "reminders": sum(len(delivery.reminders) for record in records for delivery in record.deliveries),
+            "escalations": sum(
+                delivery.state == "posted" for record in records for delivery in record.deliveries[1:]
+            ),
             "webhooks": len(webhooks),
             "webhooks delivered again": sum(each.attempts > 1 for each in webhooks),
             "platform calls": dict(Counter(call.status or "dropped" for call in calls)),

@@ -7,7 +7,7 @@ import time
 import pytest
 from jsonschema import Draft202012Validator
 
-from askwire._rules.ask import ref_of
+from askwire._rules.asks.ask import ref_of
 from tests.support import eventually
 from tests.workflows.rig import ROOT, invoke
 

@@ -6,9 +6,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, NamedTuple, Protocol
 
-from askwire._rules.cards import Card
-from askwire._rules.chats import Answer, Chat, Failure, Posted, Sender
-from askwire._rules.targets import Target
+from askwire._rules.chats.card import Card
+from askwire._rules.chats.chat import Chat, Failure, Posted
+from askwire._rules.chats.inbound import InboundMessage, Sender
+from askwire._rules.chats.targets import Target
 
 
 class WebhookRequest(NamedTuple):
@@ -29,7 +30,7 @@ class WebhookResponse(NamedTuple):
         return cls(200, json.dumps(data), "application/json")
 
 
-class Heard(NamedTuple):
+class Handled(NamedTuple):
     counted: bool = False
     # To show to the sender, privately where the platform can. A redelivery gets none.
     hint: str | None = None
@@ -38,12 +39,12 @@ class Heard(NamedTuple):
 class Listener(Protocol):
     """Where a channel takes what its webhook brought."""
 
-    def hear(self, answer: Answer) -> Heard: ...
+    def hear(self, answer: InboundMessage) -> Handled: ...
 
-    def hear_of_delivery(self, ref: str, chat: Chat, news: Posted | Failure) -> None:
+    def on_delivery(self, ref: str, chat: Chat, news: Posted | Failure) -> None:
         """For platforms that say only later whether a question arrived."""
 
-    def hear_of_failure(self, chat: Chat, message: str, failure: Failure) -> None:
+    def on_failure(self, chat: Chat, message: str, failure: Failure) -> None:
         """The same, for news that names only the message."""
 
 

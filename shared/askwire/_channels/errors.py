@@ -14,7 +14,7 @@ Messages are shown to callers and logged, so they never hold a URL, a token or a
 
 from collections.abc import Sequence
 
-from askwire._rules.chats import Failure
+from askwire._rules.chats.chat import Failure
 
 
 class ChannelError(Exception):

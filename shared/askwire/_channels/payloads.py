@@ -12,7 +12,7 @@ Id = Annotated[str, StringConstraints(pattern=r"^[!-~]{1,200}$")]
 
 
 class Payload(Model):
-    model_config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
+    model_config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False, validate_by_name=False)
 
     @classmethod
     def read(cls, data: Any) -> Self:

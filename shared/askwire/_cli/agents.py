@@ -10,7 +10,7 @@ from askwire import Agent, Client, Mailbox, RequestError
 from askwire._cli import output
 from askwire._cli.options import AsJson, StackName
 from askwire._operator.stack import Stack
-from askwire._rules.mail_requests import MAX_PAGE, PAGE, GetAgent
+from askwire._rules.agents.requests import MAX_PAGE, PAGE, GetAgent
 from askwire._store.asks import Asks
 from askwire._store.directory import Directory
 from askwire._store.removal import remove_agent

@@ -112,13 +112,13 @@ def start(
     options = arguments.options(remind_every, escalate, links, context)
     options |= {"choices": choices, "responders": responders, "exclude": exclude, "notify": notify}
     options |= {"timeout_s": timeout, "any_message": any_message, "approval": approval, "quorum": quorum}
-    standing = Client(stack).start(target, arguments.text(text), key=key, **options)
+    state = Client(stack).start(target, arguments.text(text), key=key, **options)
     if as_json:
-        output.print_json(standing.to_dict())
+        output.print_json(state.to_dict())
     else:
-        output.say(standing.id)
-        output.note(*outcomes.summary(standing))
-    raise typer.Exit(0 if isinstance(standing, Pending) else outcomes.exit_code(standing))
+        output.say(state.id)
+        output.note(*outcomes.summary(state))
+    raise typer.Exit(0 if isinstance(state, Pending) else outcomes.exit_code(state))
 
 
 def get(id: AskId, stack: StackName = None, as_json: AsJson = False) -> None:
@@ -150,8 +150,8 @@ def wait(
     client = Client(stack)
     with Interrupts() as interrupts:
         until = None if max_wait is None else time.monotonic() + max_wait
-        standing = wait_for(client, client.get(id), interrupts, until=until, keep=keep)
-    outcomes.leave_with(standing, as_json=as_json)
+        state = wait_for(client, client.get(id), interrupts, until=until, keep=keep)
+    outcomes.leave_with(state, as_json=as_json)
 
 
 def cancel(id: AskId, stack: StackName = None, as_json: AsJson = False) -> None:

@@ -11,7 +11,7 @@ from askwire._cli.options import AsJson, StackName
 from askwire._operator import config_file
 from askwire._operator.config_file import DEFAULT_NAME, Change
 from askwire._operator.stack import Stack
-from askwire._rules.config import Config
+from askwire._rules.config.config import Config
 
 app = typer.Typer(help="Check, apply and show askwire.toml: home chats, aliases, the send policy and more.")
 

@@ -17,7 +17,7 @@ from askwire._operator.platforms import slack as slack_setup
 from askwire._operator.platforms import telegram as telegram_setup
 from askwire._operator.platforms import whatsapp as whatsapp_setup
 from askwire._operator.stack import Stack
-from askwire._rules.agent_config import model_secret
+from askwire._rules.config.agents import model_secret
 from askwire._store import config as config_store
 from askwire._store.homes import CODE_LASTS_S
 from askwire._store.secrets import CACHED_FOR_S

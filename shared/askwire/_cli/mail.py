@@ -12,8 +12,8 @@ from askwire._cli.app import Gate
 from askwire._cli.arguments import Choices, Key, Links, Text, Timeout
 from askwire._cli.options import AsJson, StackName
 from askwire._cli.waiting import Interrupts, wait_for
-from askwire._rules.agents import is_name
-from askwire._rules.mail_requests import MAX_INBOX_PAGE, MAX_PAGE, PAGE
+from askwire._rules.agents.requests import MAX_INBOX_PAGE, MAX_PAGE, PAGE
+from askwire._rules.parties import is_name
 
 _TIMED_OUT = 3
 
@@ -73,8 +73,8 @@ def ask(
         started = me.start(
             _target(to), question, timeout, choices=choices, approval=approval, links=labelled, key=key
         )
-        standing = wait_for(me, started, interrupts)
-    outcomes.leave_with(standing, as_json=as_json)
+        state = wait_for(me, started, interrupts)
+    outcomes.leave_with(state, as_json=as_json)
 
 
 @app.command()

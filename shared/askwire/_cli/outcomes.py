@@ -6,7 +6,7 @@ import typer
 
 from askwire._cli import output
 from askwire._cli.output import Part
-from askwire._rules.outcomes import Outcome, Pending, Receipt, Reply, Timeout, Undelivered
+from askwire._rules.asks.outcomes import Outcome, Pending, Receipt, Reply, Timeout, Undelivered
 
 _CODES = {
     **dict.fromkeys(("reply", "approved", "sent"), 0),
@@ -64,16 +64,16 @@ def summary(result: Outcome | Pending | Receipt) -> list[Part]:
     return [*parts, f" {result.detail}"] if result.detail else parts
 
 
-def show(standing: Outcome | Pending, *, as_json: bool) -> None:
+def show(state: Outcome | Pending, *, as_json: bool) -> None:
     if as_json:
-        output.print_json(standing.to_dict())
+        output.print_json(state.to_dict())
         return
-    output.note(*summary(standing))
-    if isinstance(standing, Reply) and standing.votes is None:
+    output.note(*summary(state))
+    if isinstance(state, Reply) and state.votes is None:
         # A typed " EU " is printed as the choice that it matched, which is what a script compares with.
-        output.plain(standing.choice or standing.text)
+        output.plain(state.choice or state.text)
 
 
-def leave_with(standing: Outcome | Pending, *, as_json: bool) -> NoReturn:
-    show(standing, as_json=as_json)
-    raise typer.Exit(exit_code(standing))
+def leave_with(state: Outcome | Pending, *, as_json: bool) -> NoReturn:
+    show(state, as_json=as_json)
+    raise typer.Exit(exit_code(state))

@@ -7,7 +7,7 @@ from askwire._cli import output
 from askwire._cli.output import say
 from askwire._cli.stage import Stage, heading, show_post, show_words
 from askwire._operator.stack import Stack
-from askwire._rules.talk.traces import Trace
+from askwire._rules.conversations.traces import Trace
 from askwire._store.journal import Journal
 from askwire.sandbox import Chat, Message
 

@@ -44,26 +44,26 @@ class Interrupts:
 
 def wait_for(
     client: Asking,
-    standing: Outcome | Pending,
+    state: Outcome | Pending,
     interrupts: Interrupts,
     *,
     until: float | None = None,
     keep: bool = False,
 ) -> Outcome | Pending:
-    if not isinstance(standing, Pending):
-        return standing
+    if not isinstance(state, Pending):
+        return state
     try:
         interrupts.at_once = True
         if not interrupts.came:
-            with _countdown(standing):
-                return client.wait(standing.id, None if until is None else max(until - time.monotonic(), 0))
+            with _countdown(state):
+                return client.wait(state.id, None if until is None else max(until - time.monotonic(), 0))
     except (KeyboardInterrupt, OSError):
         # Wiping the countdown off a terminal that has hung up is an OSError.
         if not interrupts.came:
             raise
     # A CI runner follows SIGINT with SIGTERM, which must not cut the withdrawal short.
     interrupts.came = interrupts.at_once = False
-    outcome = client.get(standing.id) if keep else client.cancel(standing.id)
+    outcome = client.get(state.id) if keep else client.cancel(state.id)
     if outcome.approved:
         # It was approved at the last moment, but whoever interrupted does not want the next step run.
         output.warn(f"Interrupted, though it had just been approved. See: askwire get {outcome.id}")

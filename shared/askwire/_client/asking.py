@@ -7,9 +7,9 @@ from typing import TypeVar, Unpack
 from askwire._client.calls import Calls, Prepared, finished
 from askwire._client.invocation import LambdaContext
 from askwire._client.options import AskOptions, SendOptions
-from askwire._rules.agents import Agent, AgentMatches, AgentPage
-from askwire._rules.mail_requests import PAGE
-from askwire._rules.outcomes import Outcome, Pending, Receipt
+from askwire._rules.agents.agent import Agent, AgentMatches, AgentPage
+from askwire._rules.agents.requests import PAGE
+from askwire._rules.asks.outcomes import Outcome, Pending, Receipt
 
 T = TypeVar("T")
 
@@ -69,13 +69,11 @@ class Asking:
         return self._calls.search_agents(query)
 
     def _ask(self, prepared: Prepared) -> Outcome:
-        standing, wait = self._calls.start(prepared)
+        state, wait = self._calls.start(prepared)
         try:
-            return finished(
-                self._calls.hand_over(run(wait.poll) if isinstance(standing, Pending) else standing)
-            )
+            return finished(self._calls.hand_over(run(wait.poll) if isinstance(state, Pending) else state))
         except KeyboardInterrupt:
-            self._calls.withdraw(prepared, standing.id)
+            self._calls.withdraw(prepared, state.id)
             raise
 
 

@@ -8,10 +8,10 @@ from typing import TypeVar, Unpack
 from askwire._client.calls import Calls, Prepared, finished
 from askwire._client.invocation import LambdaContext
 from askwire._client.options import AskOptions, SendOptions
-from askwire._rules.agents import Agent, AgentMatches, AgentPage
+from askwire._rules.agents.agent import Agent, AgentMatches, AgentPage
+from askwire._rules.agents.requests import PAGE
+from askwire._rules.asks.outcomes import Outcome, Pending, Receipt
 from askwire._rules.errors import AskwireError
-from askwire._rules.mail_requests import PAGE
-from askwire._rules.outcomes import Outcome, Pending, Receipt
 
 T = TypeVar("T")
 
@@ -45,8 +45,8 @@ class AsyncAsking:
     async def wait(
         self, id: str, max_wait_s: float | None = None, *, lambda_context: LambdaContext | None = None
     ) -> Outcome | Pending:
-        standing = await run(self._calls.wait(id, max_wait_s, lambda_context).poll)
-        return await asyncio.to_thread(self._calls.hand_over, standing)
+        state = await run(self._calls.wait(id, max_wait_s, lambda_context).poll)
+        return await asyncio.to_thread(self._calls.hand_over, state)
 
     async def cancel(self, id: str) -> Outcome:
         return await asyncio.to_thread(self._calls.cancel, id)
@@ -68,10 +68,10 @@ class AsyncAsking:
         # A thread cannot be stopped, so a start that is cancelled is finished and then withdrawn.
         starting = asyncio.ensure_future(asyncio.to_thread(self._calls.start, prepared))
         try:
-            standing, wait = await asyncio.shield(starting)
-            if isinstance(standing, Pending):
-                standing = await run(wait.poll)
-            return finished(await asyncio.to_thread(self._calls.hand_over, standing))
+            state, wait = await asyncio.shield(starting)
+            if isinstance(state, Pending):
+                state = await run(wait.poll)
+            return finished(await asyncio.to_thread(self._calls.hand_over, state))
         except asyncio.CancelledError:
             with suppress(AskwireError):
                 await asyncio.to_thread(self._calls.withdraw, prepared, (await starting)[0].id)

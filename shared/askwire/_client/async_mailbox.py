@@ -6,9 +6,9 @@ from typing import Unpack
 from askwire._client.async_asking import AsyncAsking, run
 from askwire._client.mail import MailCalls
 from askwire._client.options import SendOptions
-from askwire._rules.agents import Message, MessageStatus
-from askwire._rules.mail_requests import PAGE
-from askwire._rules.outcomes import Receipt
+from askwire._rules.agents.mail import Message, MessageStatus
+from askwire._rules.agents.requests import PAGE
+from askwire._rules.asks.outcomes import Receipt
 
 
 class AsyncMailbox(AsyncAsking):

@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from typing import Any, Self
 
 from askwire._client.calls import Calls
-from askwire._rules.agents import Message, MessageStatus
+from askwire._rules.agents.mail import Message, MessageStatus
+from askwire._rules.agents.requests import AsAgent, GetMessageStatus, ReadConversation, ReadInbox, Register
 from askwire._rules.errors import Unavailable
-from askwire._rules.mail_requests import AsAgent, GetMessageStatus, ReadConversation, ReadInbox, Register
 
 # (until this far into the wait, look this often). Callers cannot read mail from the table themselves.
 _PACE_S = ((5, 0.15), (60, 0.5), (math.inf, 1.0))

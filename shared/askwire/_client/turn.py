@@ -11,10 +11,11 @@ from askwire._client.asking import Asking
 from askwire._client.calls import Calls
 from askwire._client.invocation import LambdaContext
 from askwire._client.options import AskOptions
+from askwire._rules.asks.outcomes import Outcome, Pending, parse_outcome
+from askwire._rules.chats.person import Person
+from askwire._rules.conversations.conversation import Remark
+from askwire._rules.conversations.requests import BeginTurn, FinishTurn
 from askwire._rules.errors import RequestError
-from askwire._rules.outcomes import Outcome, Pending, Person, parse_outcome
-from askwire._rules.talk.conversation import Remark
-from askwire._rules.talk.requests import BeginTurn, FinishTurn
 
 
 class Turn(Asking):
@@ -47,9 +48,9 @@ class Turn(Asking):
         self, target: str, text: str, timeout_s: float | None = None, **options: Unpack[AskOptions]
     ) -> Outcome | Pending:
         """Ask, and return at once. The outcome begins this agent's next turn, even if it is known already."""
-        standing = super().start(target, text, timeout_s, **options)
+        state = super().start(target, text, timeout_s, **options)
         self._to_be_continued = True
-        return standing
+        return state
 
     def charge(self, usd: float) -> None:
         """Count a cost, such as a model call's, against the agent's budget and the stack's."""

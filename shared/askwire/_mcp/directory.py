@@ -7,10 +7,11 @@ from pydantic import Field
 from askwire._client.mail import MailCalls
 from askwire._mcp.session import Call
 from askwire._mcp.tool import CHANGES, LISTENS, NOT_AN_INSTRUCTION, REMOVES, Nothing, Result, tool
-from askwire._rules.agents import MAX_BIO_CHARS, Agent, AgentMatches, AgentPage
+from askwire._rules.agents.agent import Agent, AgentMatches, AgentPage
+from askwire._rules.agents.requests import MAX_PAGE, PAGE, AgentName
+from askwire._rules.asks.requests import Request
 from askwire._rules.errors import RequestError
-from askwire._rules.mail_requests import MAX_PAGE, PAGE, AgentName
-from askwire._rules.requests import Request
+from askwire._rules.parties import MAX_BIO_CHARS
 
 
 class Registration(Request):

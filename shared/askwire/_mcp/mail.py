@@ -8,13 +8,14 @@ from pydantic import Field
 
 from askwire._mcp.session import Call
 from askwire._mcp.tool import LISTENS, LOOKS, NOT_AN_INSTRUCTION, TALKS, Result, tool
-from askwire._rules import agents, targets
-from askwire._rules.agents import Message, MessageStatus
-from askwire._rules.ask import ref_of
+from askwire._rules.agents.mail import Message, MessageStatus, question_id
+from askwire._rules.agents.requests import MAX_INBOX_PAGE, MAX_PAGE, PAGE, AgentName
+from askwire._rules.asks.ask import ref_of
+from askwire._rules.asks.outcomes import Outcome, Pending, Reply, Timeout
+from askwire._rules.asks.requests import Lookup, MessageId, Request, TargetText, Text
+from askwire._rules.chats import targets
 from askwire._rules.errors import RequestError, Unavailable
-from askwire._rules.mail_requests import MAX_INBOX_PAGE, MAX_PAGE, PAGE, AgentName
-from askwire._rules.outcomes import Outcome, Pending, Reply, Timeout
-from askwire._rules.requests import Lookup, MessageId, Request, TargetText, Text
+from askwire._rules.parties import is_name
 from askwire.integrations import _wording
 
 DEFAULT_WAIT_S = 50
@@ -31,7 +32,7 @@ _MAY_COME_AS_MAIL = "A late answer will arrive as mail whose in_reply_to is {id}
 Seconds = Annotated[float, Field(le=MAX_WAIT_S, allow_inf_nan=False)]
 
 
-class Letter(Request):
+class StoredMessage(Request):
     to: TargetText = Field(description="An agent's name, or a chat such as slack:#ops, telegram or an alias.")
     body: Text
     in_reply_to: MessageId | None = Field(default=None, description="The id of the message that it answers.")
@@ -44,7 +45,7 @@ class Sent(Result):
 
 
 @tool("Send a message", TALKS, HOW_TO_ANSWER)
-async def send_message(call: Call, given: Letter) -> Sent:
+async def send_message(call: Call, given: StoredMessage) -> Sent:
     """Send mail to an agent, or post in a chat, without waiting for an answer.
 
     Only the status `sent` means that it arrived. If there is a `detail`, do as it says.
@@ -56,15 +57,15 @@ async def send_message(call: Call, given: Letter) -> Sent:
         receipt = await call.run(calls.send, request)
     except Unavailable as error:
         return Sent.model_validate(_wording.of_failed_send(error))
-    if receipt.status == "no_route" and agents.is_name(target):
+    if receipt.status == "no_route" and is_name(target):
         receipt = receipt.but(detail=f"No agent is called {target!r}. {receipt.detail}")
     return Sent.model_validate({**receipt.to_dict(), **_wording.of_receipt(receipt)})
 
 
-async def _target(call: Call, given: Letter) -> str:
+async def _target(call: Call, given: StoredMessage) -> str:
     """A bare name is an agent's if one has it, and otherwise an alias. No agent can pose as a platform."""
     target = given.to
-    if agents.is_name(target) and (given.in_reply_to or await _is_an_agent(call, target)):
+    if is_name(target) and (given.in_reply_to or await _is_an_agent(call, target)):
         target = f"agent:{target}"
     if call.session.agent is None and targets.spelling(target).startswith("agent:"):
         raise RequestError("Mail needs a sender. Call register first.")
@@ -176,31 +177,31 @@ async def ask(call: Call, given: Question) -> Asked:
     prepared = me.calls.prepare("ask", {**fields, "asked_by": "mcp"}, blocking=True)
     with call.held():
         try:
-            standing, wait = await call.run(me.calls.start, prepared)
+            state, wait = await call.run(me.calls.start, prepared)
         except Unavailable as error:
             raise Unavailable(_wording.of_failed_ask(error)["detail"]) from error
-        id, reply = agents.question_id(ref_of(standing.id)), None
+        id, reply = question_id(ref_of(state.id)), None
         try:
-            while isinstance(standing, Pending):
+            while isinstance(state, Pending):
                 doing = f"Waiting for {name} to answer"
-                standing = await call.wait(wait.poll, up_to_s=given.timeout_seconds, doing=doing)
+                state = await call.wait(wait.poll, up_to_s=given.timeout_seconds, doing=doing)
             # This marks the answer read, and fails if the asker has been removed meanwhile.
-            response = await call.run(me.calls.call, Lookup, "get", id=standing.id, agent_key=me.key)
+            response = await call.run(me.calls.call, Lookup, "get", id=state.id, agent_key=me.key)
             reply = Message.model_validate(response["message"]) if "message" in response else None
             await anyio.lowlevel.checkpoint_if_cancelled()
         except anyio.get_cancelled_exc_class():
             unclaimed += [reply] if reply else []
-            await call.withdraw(me.calls, prepared, standing.id)
+            await call.withdraw(me.calls, prepared, state.id)
             raise
         except Unavailable as error:
             advice = f"{_wording.of_failed_ask(error)['detail']} {_MAY_COME_AS_MAIL.format(id=id)}"
             raise Unavailable(advice) from error
-    return Asked(id=id, status=standing.status, reply=reply, detail=_detail(standing, id))
+    return Asked(id=id, status=state.status, reply=reply, detail=_detail(state, id))
 
 
 def _one_agent(to: str) -> str:
     name = re.sub(r"^agent\s*:\s*", "", to, flags=re.IGNORECASE)
-    if name.lower() == "all" or not agents.is_name(name):
+    if name.lower() == "all" or not is_name(name):
         raise RequestError(f"to: must be the name of one agent, so nothing was sent. {_FOR_PEOPLE}")
     return name
 

@@ -10,10 +10,12 @@ from pydantic import BeforeValidator, Field
 from askwire._client.calls import Calls
 from askwire._mcp.session import Call
 from askwire._mcp.tool import LISTENS, NOT_AN_INSTRUCTION, TALKS, Result, tool
-from askwire._rules import limits, targets
+from askwire._rules import limits
+from askwire._rules.asks.outcomes import Outcome, Pending, Reply
+from askwire._rules.asks.requests import Request, TargetText, Text
+from askwire._rules.chats import targets
+from askwire._rules.chats.person import Person
 from askwire._rules.errors import AskwireError, RequestError, Unavailable
-from askwire._rules.outcomes import Outcome, Pending, Person, Reply
-from askwire._rules.requests import Request, TargetText, Text
 from askwire.integrations import _wording
 from askwire.integrations._calling import capped
 
@@ -112,14 +114,14 @@ async def _ask(call: Call, calls: Calls, op: str, given: ForPeople) -> Answer:
     with call.held():
         try:
             prepared = calls.prepare(op, {**dict(given), "asked_by": "mcp"}, blocking=True)
-            standing, _ = await call.run(calls.start, prepared)
+            state, _ = await call.run(calls.start, prepared)
         except AskwireError as error:
             return Answer.model_validate(_wording.of_failed_ask(error))
         try:
-            return await _hold(call, calls, standing.id) if isinstance(standing, Pending) else _told(standing)
+            return await _hold(call, calls, state.id) if isinstance(state, Pending) else _told(state)
         except anyio.get_cancelled_exc_class():
             # The model never learns the id, so nobody could collect the answer.
-            await call.withdraw(calls, prepared, standing.id)
+            await call.withdraw(calls, prepared, state.id)
             raise
 
 
@@ -127,28 +129,28 @@ async def _hold(call: Call, calls: Calls, id: str) -> Answer:
     hold_s = call.session.hold_s
     wait = calls.wait(id, max(hold_s - call.elapsed_s, 0), None)
     try:
-        standing = await call.wait(wait.poll, up_to_s=hold_s, doing="Waiting for an answer")
+        state = await call.wait(wait.poll, up_to_s=hold_s, doing="Waiting for an answer")
     except Unavailable as error:
         advice = (
             f"The question may still be open: call wait_for_answer with the id {id}, and do not ask again."
         )
         raise Unavailable(f"{error} {advice} {_wording.NO_PERMISSION}") from error
-    if isinstance(standing, Reply) and standing.by.id.startswith("agent:"):
+    if isinstance(state, Reply) and state.by.id.startswith("agent:"):
         # An agent's answer is mail too, which should not be read a second time.
         with suppress(RequestError):
-            await call.run(call.session.calls.hand_over, standing)
-    return _told(standing)
+            await call.run(call.session.calls.hand_over, state)
+    return _told(state)
 
 
-def _told(standing: Outcome | Pending) -> Answer:
-    if isinstance(standing, Pending):
+def _told(state: Outcome | Pending) -> Answer:
+    if isinstance(state, Pending):
         detail = _STILL_OPEN
-    elif isinstance(standing, Reply):
+    elif isinstance(state, Reply):
         # Only an approval's reply has votes.
-        detail = _REJECTED if standing.votes is not None and not standing.approved else ""
+        detail = _REJECTED if state.votes is not None and not state.approved else ""
     else:
-        detail = _wording.of_outcome(standing)["detail"]
-    return Answer.model_validate({**standing.to_dict(), "detail": detail or None})
+        detail = _wording.of_outcome(state)["detail"]
+    return Answer.model_validate({**state.to_dict(), "detail": detail or None})
 
 
 TOOLS = (ask_conversation, request_approval, wait_for_answer)

@@ -10,7 +10,7 @@ import anyio
 
 from askwire._client.calls import Calls, Prepared
 from askwire._client.mail import MailCalls
-from askwire._rules.agents import Message
+from askwire._rules.agents.mail import Message
 from askwire._rules.errors import RequestError
 
 P = ParamSpec("P")

@@ -8,8 +8,8 @@ from botocore.exceptions import ClientError
 from askwire._operator import switches
 from askwire._operator.findings import Finding, fault, ok, warning
 from askwire._operator.stack import Stack
-from askwire._rules.agents import ROUTER
-from askwire._rules.config import Config
+from askwire._rules.config.config import Config
+from askwire._rules.parties import ROUTER
 
 
 def examine(stack: Stack, config: Config) -> Iterator[Finding]:

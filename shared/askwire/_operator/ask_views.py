@@ -5,10 +5,11 @@ import time
 from typing import Any
 
 from askwire._operator.stack import Stack
-from askwire._rules import ending
-from askwire._rules.ask import Ask, ref_of, timestamp
+from askwire._rules.asks import expire
+from askwire._rules.asks.ask import Ask, ref_of
 from askwire._rules.errors import RequestError
-from askwire._rules.talk.prompts import ToRouter
+from askwire._rules.queued_turn import ToRouter
+from askwire._rules.times import timestamp
 from askwire._store.asks import Asks
 
 
@@ -33,10 +34,10 @@ def find(stack: Stack, name: str) -> Ask:
 def outline(ask: Ask) -> dict[str, Any]:
     return {
         "ref": ask.ref,
-        "status": ask.standing.status,
+        "status": ask.state.status,
         "approval": ask.approval,
-        "approved": ask.standing.approved,
-        "target": ask.copies[0].target,
+        "approved": ask.state.approved,
+        "target": ask.deliveries[0].target,
         "text": ask.text,
         "asked_by": ask.asked_by,
         "created_at": timestamp(ask.created_at),
@@ -53,7 +54,8 @@ def record(ask: Ask) -> dict[str, Any]:
         "excluded": ask.audience.excluded,
         "context": ask.context,
         "deliveries": [
-            {"target": copy.target, "state": copy.state, "attempts": copy.attempts} for copy in ask.copies
+            {"target": delivery.target, "state": delivery.state, "attempts": delivery.attempts}
+            for delivery in ask.deliveries
         ],
         "outcome": None if ask.outcome is None else ask.outcome.to_dict(),
         "timeline": [{"at": timestamp(note.at), "what": note.what} for note in ask.notes],
@@ -67,4 +69,4 @@ def _may_be_shown(ask: Ask) -> bool:
 
 def _as_of_now(ask: Ask) -> Ask:
     """Timers fire late, and an overdue ask is not open."""
-    return ending.expire(ask, time.time())
+    return expire.expire(ask, time.time())

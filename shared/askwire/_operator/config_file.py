@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from askwire._operator.text_files import decode
-from askwire._rules.config import Config
+from askwire._rules.config.config import Config
 from askwire._rules.errors import RequestError
 from askwire._store.config import MAX_BYTES
 

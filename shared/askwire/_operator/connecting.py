@@ -15,7 +15,7 @@ from askwire._channels.base import WebhookResponse
 from askwire._operator.errors import SetupError
 from askwire._operator.findings import Finding, fault, ok
 from askwire._operator.stack import Stack
-from askwire._rules import targets
+from askwire._rules.chats import targets
 from askwire._rules.model import Model
 from askwire._store.asks import Asks
 from askwire._store.secrets import RECHECK_AFTER_S
@@ -79,7 +79,7 @@ def keep_open_asks(stack: Stack, platform: str) -> None:
     """Refuse a change of bot while the old one has questions out, whose answers would reach nobody."""
     now = time.time()
     count = sum(
-        any(copy.chat and copy.chat.platform == platform for copy in ask.copies)
+        any(delivery.chat and delivery.chat.platform == platform for delivery in ask.deliveries)
         for ask in Asks(stack.table).scan()
         if now < ask.ends_at and not ask.ended
     )

@@ -8,9 +8,9 @@ from pydantic import ValidationError
 from askwire._channels.errors import ChannelError
 from askwire._operator import platforms
 from askwire._operator.stack import Stack
-from askwire._rules import targets
-from askwire._rules.chats import Chat
-from askwire._rules.config import Config
+from askwire._rules.chats import targets
+from askwire._rules.chats.chat import Chat
+from askwire._rules.config.config import Config
 from askwire._store.directory import Directory
 
 

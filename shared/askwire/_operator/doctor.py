@@ -12,8 +12,8 @@ from askwire._operator.destinations import Destination
 from askwire._operator.errors import SetupError, explain
 from askwire._operator.findings import Finding, fault, ok, warning
 from askwire._operator.stack import Stack
-from askwire._rules.config import Config
-from askwire._rules.people import parse_person
+from askwire._rules.chats.people import parse_person
+from askwire._rules.config.config import Config
 
 _AWS_ERRORS = (BotoCoreError, ClientError)
 _HEALTHY = ("CREATE_COMPLETE", "UPDATE_COMPLETE", "UPDATE_COMPLETE_CLEANUP_IN_PROGRESS")

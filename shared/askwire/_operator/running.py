@@ -7,10 +7,10 @@ from collections.abc import Iterator
 
 from askwire._operator.stack import Stack
 from askwire._rules import limits
+from askwire._rules.conversations import conversation
+from askwire._rules.conversations.conversation import Conversation, Shown
 from askwire._rules.errors import RequestError
-from askwire._rules.talk import conversation
-from askwire._rules.talk.conversation import Conversation, Shown
-from askwire._rules.talk.prompts import Prompt, Starter, ToTerminal
+from askwire._rules.queued_turn import Principal, QueuedTurn, ToTerminal
 from askwire._store.conversations import Conversations
 
 _POLL_S = 0.2
@@ -28,10 +28,10 @@ class Run:
         keep_s = stack.read_config().limits.retention_days * 86_400
         self._store = Conversations(stack.table, lambda: keep_s)
         talk = self._find(conversation_id)
-        prompt = Prompt(
+        prompt = QueuedTurn(
             key=secrets.token_hex(8),
             how="run",
-            starter=Starter(operator=True),
+            principal=Principal(operator=True),
             answer_to=ToTerminal(),
             agent=agent,
             text=text,

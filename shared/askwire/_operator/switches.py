@@ -5,14 +5,14 @@ from functools import partial
 from typing import NamedTuple
 
 from askwire._operator.stack import Stack
-from askwire._rules import ending
-from askwire._rules.agents import ROUTER, Party
-from askwire._rules.ask import Ask
+from askwire._rules.asks import expire
+from askwire._rules.asks.ask import Ask
+from askwire._rules.conversations import access
+from askwire._rules.conversations.traces import AuditEntry
 from askwire._rules.errors import RequestError
 from askwire._rules.model import did_you_mean
-from askwire._rules.talk import gate
-from askwire._rules.talk.prompts import ToRouter
-from askwire._rules.talk.traces import AuditEntry
+from askwire._rules.parties import ROUTER, Party
+from askwire._rules.queued_turn import ToRouter
 from askwire._store.asks import Asks
 from askwire._store.controls import Controls
 from askwire._store.journal import Journal
@@ -54,7 +54,7 @@ def set_router(stack: Stack, on: bool) -> None:
 
 def router_state(stack: Stack) -> RouterState:
     config, switches = stack.read_config(), Controls(stack.table).switches()
-    model, why_not = gate.router_model(config), gate.router_not_offered(config, switches)
+    model, why_not = access.router_model(config), access.router_not_offered(config, switches)
     if why_not is None and not config.agents:
         why_not = "the config has no [agents]"
     return RouterState(
@@ -85,4 +85,4 @@ def _withdraw_asks(stack: Stack, agent: str) -> int:
 
     asks = Asks(stack.table)
     still_open = [ask for ask in asks.scan() if not ask.ended and is_its_own(ask)]
-    return sum(asks.update(ask, partial(ending.cancel, now=time.time())).written for ask in still_open)
+    return sum(asks.update(ask, partial(expire.cancel, now=time.time())).written for ask in still_open)

@@ -2,13 +2,13 @@
 
 from typing import TypeVar
 
-from askwire._rules.agents import Party
-from askwire._rules.config import Config
+from askwire._rules.asks.requests import Outgoing
+from askwire._rules.chats.policy import Policy
+from askwire._rules.config.config import Config
 from askwire._rules.errors import RequestError
 from askwire._rules.model import Model
-from askwire._rules.policy import Policy
-from askwire._rules.requests import Outgoing
-from askwire._rules.talk.prompts import Sequel, Starter, ToRouter
+from askwire._rules.parties import Party
+from askwire._rules.queued_turn import FollowUpTurn, Principal, ToRouter
 
 R = TypeVar("R", bound=Outgoing)
 
@@ -18,15 +18,15 @@ class Caller(Model):
     # The agent's own send policy, which it cannot leave out.
     policy: Policy | None = None
     # The rest is known only in a turn.
-    starter: Starter | None = None
-    then: Sequel | ToRouter | None = None
+    principal: Principal | None = None
+    then: FollowUpTurn | ToRouter | None = None
 
     def own(self, request: R) -> R:
         """The request with what a turn proves in place of what it claims, and without the secret."""
-        if self.starter is None:
+        if self.principal is None:
             return request
         # The agent's name stays, so that its keys join across its turns and with nobody else's.
-        return request.but(origin=self.starter.origin, turn=self.starter.agent)
+        return request.but(origin=self.principal.origin, turn=self.principal.agent)
 
     def narrowing(self, request: Outgoing, config: Config) -> tuple[Policy, ...]:
         for pattern in (*request.policy.allow, *request.policy.deny) if request.policy else ():

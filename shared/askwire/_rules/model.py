@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 # Where pydantic's own words are about Python, and not about the JSON or TOML that someone wrote.
 _PLAINER = {"missing": "is required.", "tuple_type": "must be a list."}
@@ -15,7 +15,13 @@ class Model(BaseModel):
 
     # Deferred, so that a cold function builds only the models that it uses.
     # Input is hidden because errors reach logs, and input holds questions and tokens.
-    model_config = ConfigDict(frozen=True, defer_build=True, hide_input_in_errors=True)
+    model_config = ConfigDict(
+        frozen=True,
+        defer_build=True,
+        hide_input_in_errors=True,
+        validate_by_name=True,
+        serialize_by_alias=True,
+    )
 
     def but(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)
@@ -31,6 +37,11 @@ class Input(Model):
     """Something that a user wrote, where an unknown field is a mistake worth naming."""
 
     model_config = ConfigDict(extra="forbid")
+
+
+def stored_as(name: str) -> Any:
+    """Annotate a field whose name in the table differs from its name in the code."""
+    return Field(validation_alias=name, serialization_alias=name)
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
@@ -65,3 +76,9 @@ def _field_names(model: type[BaseModel]) -> set[str]:
     return {
         name for part in (schema, *schema.get("$defs", {}).values()) for name in part.get("properties", {})
     }
+
+
+class Plain(Model):
+    def to_dict(self) -> dict[str, Any]:
+        """The JSON form as a dict, without absent fields."""
+        return self.model_dump(mode="json", exclude_none=True)

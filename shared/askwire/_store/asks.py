@@ -4,9 +4,10 @@ import hashlib
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from askwire._rules import limits, schedule
-from askwire._rules.ask import Ask
-from askwire._store.swapping import stamped, swap
+from askwire._rules import limits
+from askwire._rules.asks import schedule
+from askwire._rules.asks.ask import Ask
+from askwire._store.compare_and_swap import stamped, swap
 from askwire._store.table import ConditionFailed, Item, Put, Table
 
 

@@ -5,8 +5,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from askwire._rules import limits
-from askwire._rules.chats import Chat
-from askwire._rules.matching import Departure, Listing
+from askwire._rules.asks.match import ClosedAsk, OpenAsk
+from askwire._rules.chats.chat import Chat
 from askwire._store.table import FORMAT, ConditionFailed, Item, Table
 
 # WhatsApp redelivers for longest: seven days.
@@ -14,8 +14,8 @@ _REMEMBER_MESSAGES_S = 8 * 86_400
 
 
 class OpenAsks(NamedTuple):
-    listings: list[Listing]
-    departure: Departure | None
+    entries: list[OpenAsk]
+    last_closed: ClosedAsk | None
 
 
 class Chats:
@@ -26,19 +26,19 @@ class Chats:
 
     def open_asks(self, address: str) -> OpenAsks:
         item = self._table.get(f"chat#{address}") or {}
-        departure = Departure(*json.loads(item["departure"])) if "departure" in item else None
-        return OpenAsks(_listings(item), departure)
+        last_closed = ClosedAsk(*json.loads(item["departure"])) if "departure" in item else None
+        return OpenAsks(_listings(item), last_closed)
 
     def open_in(self, chat: Chat) -> OpenAsks:
         """The asks that are listed under any of a chat's ids."""
         lists = [self.open_asks(address) for address in chat.addresses]
-        listings = dict.fromkeys(listing for each in lists for listing in each.listings)
-        return OpenAsks(list(listings), next((each.departure for each in lists if each.departure), None))
+        entries = dict.fromkeys(entry for each in lists for entry in each.entries)
+        return OpenAsks(list(entries), next((each.last_closed for each in lists if each.last_closed), None))
 
-    def enter(self, address: str, listing: Listing, *, cap: int | None) -> bool:
+    def enter(self, address: str, entry: OpenAsk, *, cap: int | None) -> bool:
         """List an ask as open in a chat. False if `cap` asks already are."""
         try:
-            self._add(address, listing, cap)
+            self._add(address, entry, cap)
         except ConditionFailed as full:
             # An ask whose writer crashed never leaves, but it does pass its deadline.
             overdue = {
@@ -47,20 +47,20 @@ class Chats:
             if not overdue:
                 return False
             self._table.update(f"chat#{address}", "DELETE #open :overdue", overdue=overdue)
-            return self.enter(address, listing, cap=cap)
+            return self.enter(address, entry, cap=cap)
         return True
 
-    def leave(self, address: str, listing: Listing, departure: Departure | None) -> None:
-        change = "DELETE #open :listings" + (" SET #departure = :departure" if departure else "")
-        text = _text(listing)
+    def leave(self, address: str, entry: OpenAsk, last_closed: ClosedAsk | None) -> None:
+        change = "DELETE #open :listings" + (" SET #departure = :departure" if last_closed else "")
+        text = _text(entry)
         with suppress(ConditionFailed):
             self._table.update(
                 f"chat#{address}",
                 change,
                 "contains(#open, :listing)",
-                listings={text},
-                listing=text,
-                departure=json.dumps(departure),
+                entries={text},
+                entry=text,
+                last_closed=json.dumps(last_closed),
             )
 
     def remember_post(self, address: str, message: str, ref: str, *, expires_at: int) -> None:
@@ -113,14 +113,14 @@ class Chats:
             return float(queue["last_ms"]) / 1000
         return None
 
-    def _add(self, address: str, listing: Listing, cap: int | None) -> None:
+    def _add(self, address: str, entry: OpenAsk, cap: int | None) -> None:
         room = "attribute_not_exists(#open) OR size(#open) < :cap OR contains(#open, :listing)"
         self._table.update(
             f"chat#{address}",
             "ADD #open :listings SET #expires_at = :expires, #format = :format",
             room if cap else None,
-            listings={_text(listing)},
-            listing=_text(listing),
+            entries={_text(entry)},
+            entry=_text(entry),
             cap=cap,
             expires=int(self._table.clock()) + limits.LONGEST_TIMEOUT_S + 86_400,
             format=FORMAT,
@@ -130,9 +130,9 @@ class Chats:
         return {"pk": pk, "expires_at": int(self._table.clock()) + _REMEMBER_MESSAGES_S, **fields}
 
 
-def _text(listing: Listing) -> str:
-    return json.dumps(listing, separators=(",", ":"))
+def _text(entry: OpenAsk) -> str:
+    return json.dumps(entry, separators=(",", ":"))
 
 
-def _listings(item: Item) -> list[Listing]:
-    return [Listing(*json.loads(text)) for text in sorted(item.get("open", ()))]
+def _listings(item: Item) -> list[OpenAsk]:
+    return [OpenAsk(*json.loads(text)) for text in sorted(item.get("open", ()))]

@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from askwire._cache import Cache
-from askwire._rules.config import Config
+from askwire._rules.config.config import Config
 from askwire._rules.errors import RequestError
 from askwire._store.table import Table
 

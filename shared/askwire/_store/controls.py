@@ -4,7 +4,7 @@ import hashlib
 import math
 from collections.abc import Iterable
 
-from askwire._rules.talk.gate import STACK, Switches
+from askwire._rules.conversations.access import STACK, Switches
 from askwire._store.table import FORMAT, ConditionFailed, Table
 
 _DAY_S = 86_400

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from askwire._rules.talk.conversation import Conversation
-from askwire._store.swapping import swap
+from askwire._rules.conversations.conversation import Conversation
+from askwire._store.compare_and_swap import swap
 from askwire._store.table import Item, Table
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from askwire._rules.agents import Agent
+from askwire._rules.agents.agent import Agent
 from askwire._store.table import MAX_RACES, ConditionFailed, Contended, Delete, Item, Put, Table
 
 _AGENTS, _CHANGES, _VERSION = "agents", "agents#changes", "agents#version"

@@ -8,8 +8,8 @@ import hashlib
 import re
 import secrets
 
-from askwire._rules.config import Config
-from askwire._rules.targets import CHAT_PLATFORMS
+from askwire._rules.chats.targets import CHAT_PLATFORMS
+from askwire._rules.config.config import Config
 from askwire._store.table import FORMAT, ConditionFailed, Table
 
 CODE_LASTS_S = 15 * 60

@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Iterator
 
-from askwire._rules.talk.traces import AuditEntry, Trace
+from askwire._rules.conversations.traces import AuditEntry, Trace
 from askwire._store.table import Table
 
 AUDIT_DAYS = 90

@@ -9,7 +9,8 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 
 from askwire._rules import limits
-from askwire._rules.agents import Letter, Party
+from askwire._rules.agents.mail import StoredMessage
+from askwire._rules.parties import Party
 from askwire._store.table import MAX_RACES, ConditionFailed, Contended, Delete, Put, Table
 
 _KEEP_RECEIPTS_S = 86_400
@@ -19,10 +20,10 @@ class Mail:
     def __init__(self, table: Table) -> None:
         self._table = table
 
-    def get(self, id: str) -> Letter | None:
+    def get(self, id: str) -> StoredMessage | None:
         return next(iter(self._letters([id])), None)
 
-    def deliver(self, letter: Letter, *, keep_s: int, hidden_until: float = 0) -> Letter:
+    def deliver(self, letter: StoredMessage, *, keep_s: int, hidden_until: float = 0) -> StoredMessage:
         """Store a letter, unless its id is taken, and return the one that has the id."""
         id, expires_at = letter.message.id, int(self._table.clock()) + keep_s
         pointer = {"sk": letter.order, "id": id, "expires_at": expires_at}
@@ -52,7 +53,7 @@ class Mail:
                 return letter
         raise Contended("The letter could not be stored.")
 
-    def take_unread(self, registration: str, *, limit: int, key: str) -> list[Letter]:
+    def take_unread(self, registration: str, *, limit: int, key: str) -> list[StoredMessage]:
         """Mark the oldest unread letters read, and return them. The same key gets the same ones again."""
         inbox = f"inbox#{registration}"
         receipt = f"read#{hashlib.sha256(f'{registration}:{key}'.encode()).hexdigest()}"
@@ -82,13 +83,15 @@ class Mail:
             return letters
         raise Contended("Other readers kept taking the mail.")
 
-    def mark_read(self, letter: Letter) -> None:
+    def mark_read(self, letter: StoredMessage) -> None:
         self._table.delete(f"inbox#{letter.to.registration}", letter.order)
 
-    def is_read(self, letter: Letter) -> bool:
+    def is_read(self, letter: StoredMessage) -> bool:
         return self._table.get(f"inbox#{letter.to.registration}", letter.order) is None
 
-    def between(self, one: Party, other: Party, *, limit: int, before: Letter | None) -> list[Letter]:
+    def between(
+        self, one: Party, other: Party, *, limit: int, before: StoredMessage | None
+    ) -> list[StoredMessage]:
         newest_first = self._table.query(
             _talk(one, other), after=before.order if before else None, backwards=True, page=limit
         )
@@ -102,9 +105,9 @@ class Mail:
     def asks_of(self, registration: str) -> Iterable[str]:
         return (item["sk"] for item in self._table.query(f"asked#{registration}"))
 
-    def _letters(self, ids: Sequence[str]) -> list[Letter]:
+    def _letters(self, ids: Sequence[str]) -> list[StoredMessage]:
         found = {item["pk"]: item["letter"] for item in self._table.get_many(f"mail#{id}" for id in ids)}
-        return [Letter.model_validate_json(found[f"mail#{id}"]) for id in ids if f"mail#{id}" in found]
+        return [StoredMessage.model_validate_json(found[f"mail#{id}"]) for id in ids if f"mail#{id}" in found]
 
 
 def _talk(one: Party, other: Party) -> str:

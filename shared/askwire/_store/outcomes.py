@@ -6,7 +6,7 @@ Old clients go on reading it, so fields may be added and never changed.
 import json
 from typing import Any
 
-from askwire._rules.outcomes import Outcome, Pending, parse_outcome
+from askwire._rules.asks.outcomes import Outcome, Pending, parse_outcome
 
 FORMAT = 1
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from functools import partial
 
-from askwire._rules import delivery, ending
-from askwire._rules.ask import Ask
-from askwire._rules.chats import Failure
+from askwire._rules.asks import deliver, expire
+from askwire._rules.asks.ask import Ask
+from askwire._rules.chats.chat import Failure
 from askwire._store.asks import Asks
 from askwire._store.chats import Chats
 from askwire._store.directory import Directory
@@ -23,14 +23,14 @@ def remove_agent(
     Directory(table).remove(name, registration)
     asks, address = Asks(table), f"agent:{registration}"
     gone = Failure(reason="no_route", detail=f"The agent {name!r} was removed before it answered.")
-    for ask in asks.get_many(listing.ref for listing in Chats(table).open_asks(address).listings):
-        for index, copy in enumerate(ask.copies):
-            if copy.chat and copy.chat.address == address:
+    for ask in asks.get_many(entry.ref for entry in Chats(table).open_asks(address).entries):
+        for index, delivery in enumerate(ask.deliveries):
+            if delivery.chat and delivery.chat.address == address:
                 change(ask, partial(_fail, index=index, failure=gone, now=table.clock()))
     for ask in asks.get_many(Mail(table).asks_of(registration)):
-        change(ask, partial(ending.cancel, now=table.clock()))
+        change(ask, partial(expire.cancel, now=table.clock()))
 
 
 def _fail(ask: Ask, index: int, failure: Failure, now: float) -> Ask:
     # An ask whose timer is late has timed out all the same.
-    return delivery.failed(ending.expire(ask, now), index, failure, now)
+    return deliver.failed(expire.expire(ask, now), index, failure, now)

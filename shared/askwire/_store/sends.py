@@ -5,7 +5,7 @@ import secrets
 from typing import NamedTuple
 
 from askwire._rules import limits
-from askwire._rules.outcomes import Receipt
+from askwire._rules.asks.outcomes import Receipt
 from askwire._store.table import ConditionFailed, Item, Table
 
 

@@ -10,8 +10,8 @@ from typing import Any, Protocol, TypeVar
 from askwire._client.async_client import AsyncClient
 from askwire._client.client import Client
 from askwire._rules import limits
+from askwire._rules.asks.outcomes import Outcome, Receipt
 from askwire._rules.errors import AskwireError, RequestError
-from askwire._rules.outcomes import Outcome, Receipt
 from askwire.integrations import _wording
 from askwire.integrations._wording import Report
 

@@ -4,8 +4,8 @@ import sys
 import threading
 import time
 
-from askwire._rules import targets
-from askwire._rules.requests import Send
+from askwire._rules.asks.requests import Send
+from askwire._rules.chats import targets
 from askwire.integrations import _wording
 from askwire.integrations._wording import Report
 

@@ -4,8 +4,8 @@ A model that is told nothing carries on, so every result that is no answer says 
 allow. Nothing here holds an ask's id, which grants reading and cancelling.
 """
 
+from askwire._rules.asks.outcomes import Cancelled, NoRoute, Outcome, Receipt, Reply, Timeout
 from askwire._rules.errors import AskwireError, RequestError
-from askwire._rules.outcomes import Cancelled, NoRoute, Outcome, Receipt, Reply, Timeout
 
 Report = dict[str, str]
 """`status`, and whichever of `from`, `text` and `detail` apply."""

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from askwire._rules import targets as target_rules
+from askwire._rules.chats import targets as target_rules
 from askwire._rules.errors import RequestError
 from askwire.integrations import _calling, _wording
 

@@ -13,7 +13,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 from askwire._client.client import Client
-from askwire._rules import limits, targets
+from askwire._rules import limits
+from askwire._rules.chats import targets
 from askwire.integrations import _calling, _terminal, _wording
 
 __all__ = ["ask_conversation", "bind", "clarify", "send_message"]

@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from askwire import Client, _app, _names
 from askwire._operator.stack import Stack
-from askwire._rules import targets
-from askwire._rules.config import Config
+from askwire._rules.chats import targets
+from askwire._rules.config.config import Config
 from askwire.sandbox._chats import Call, Chat, Chats
 from askwire.sandbox._chats.standin import SAMPLE_USERS
 from askwire.sandbox._emulator import Emulator, deploy

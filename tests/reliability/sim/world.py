@@ -20,10 +20,11 @@ from greenlet import getcurrent
 
 import askwire
 from askwire._channels import http
-from askwire._rules.ask import Ask
-from askwire._rules.config import Config
-from askwire._service import api, lifecycle, recovery, webhooks
-from askwire._service.services import Services
+from askwire._rules.asks.ask import Ask
+from askwire._rules.config.config import Config
+from askwire._service.asks import lifecycle
+from askwire._service.entry import api, recovery, webhook
+from askwire._service.entry.wiring import Services
 from askwire._service.telemetry import logger
 from askwire.sandbox._chats import Chats
 from askwire.sandbox._chats.server import Request
@@ -33,7 +34,7 @@ from tests.reliability.sim.machine import Machine, TaskFailed
 from tests.reliability.sim.timeline import Timeline
 from tests.reliability.stories import PLATFORMS, config_for
 
-HANDLERS = {"api": api.call, "webhook": webhooks.call, "lifecycle": lifecycle.run, "recovery": recovery.run}
+HANDLERS = {"api": api.call, "webhook": webhook.call, "lifecycle": lifecycle.run, "recovery": recovery.run}
 ASYNC_RETRY_PAUSES_S = (60, 120)
 
 

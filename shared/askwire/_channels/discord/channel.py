@@ -10,9 +10,9 @@ from askwire._channels.discord import api, layout
 from askwire._channels.discord.api import Api, Credentials, DiscordRejected
 from askwire._channels.discord.interactions import COMMAND, PING, PRESS, SUBMIT, Interaction, Place
 from askwire._channels.errors import Ambiguous, NoSuchChat
-from askwire._rules.cards import Card
-from askwire._rules.chats import Chat, Posted
-from askwire._rules.targets import Target
+from askwire._rules.chats.card import Card
+from askwire._rules.chats.chat import Chat, Posted
+from askwire._rules.chats.targets import Target
 
 _PONG, _MESSAGE, _ACKNOWLEDGE, _FORM = 1, 4, 6, 9
 _MAX_SKEW_S = 300

@@ -5,8 +5,9 @@ from typing import Any
 from askwire._channels.base import Unreadable
 from askwire._channels.discord.layout import REASON, REPLY
 from askwire._channels.payloads import Id, Payload
-from askwire._rules.chats import Answer, Chat, Sender
-from askwire._rules.matching import read_button_data
+from askwire._rules.chats.buttons import read_button_data
+from askwire._rules.chats.chat import Chat
+from askwire._rules.chats.inbound import InboundMessage, Sender
 
 PING, COMMAND, PRESS, SUBMIT = 1, 2, 3, 5
 # As `askwire connect discord` registers it.
@@ -93,7 +94,7 @@ class Interaction(Payload):
         ours = self._button[0] is not None
         return self.type == PRESS and ours and self.data.custom_id.endswith((REPLY, REASON))
 
-    def answer(self) -> Answer:
+    def answer(self) -> InboundMessage:
         """A press, or the form that a press opened."""
         ref, choice = self._button
         fields = (field for part in self.data.components for field in (part.component, *part.components))
@@ -105,7 +106,7 @@ class Interaction(Payload):
             pressed=True,
         )
 
-    def command(self) -> Answer | None:
+    def command(self) -> InboundMessage | None:
         text = self.data.options[0].value if self.data.options else ""
         if self.data.name != ASK_COMMAND["name"] or not text.strip():
             return None
@@ -115,7 +116,7 @@ class Interaction(Payload):
     def _button(self) -> tuple[str, int] | tuple[None, None]:
         return read_button_data(self.data.custom_id.removesuffix(REPLY).removesuffix(REASON))
 
-    def _said(self, text: str) -> Answer:
+    def _said(self, text: str) -> InboundMessage:
         user = self.member.user if self.member else self.user
         if user is None:
             raise Unreadable
@@ -123,4 +124,4 @@ class Interaction(Payload):
         name = user.global_name or user.username
         sender = Sender(id=f"discord:{user.id}", name=name, kind="bot" if user.bot else "person")
         place = (self.channel or Place(id=self.channel_id)).but(id=self.channel_id)
-        return Answer(id=self.id, chat=place.chat, sender=sender, text=text)
+        return InboundMessage(id=self.id, chat=place.chat, sender=sender, text=text)

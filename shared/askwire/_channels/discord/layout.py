@@ -5,8 +5,8 @@ from typing import Any
 from urllib.parse import quote
 
 from askwire._channels.base import split, utf16_length
-from askwire._rules.cards import MAX_FOOTER_CHARS, Button, Card
-from askwire._rules.matching import button_data
+from askwire._rules.chats.buttons import button_data
+from askwire._rules.chats.card import MAX_FOOTER_CHARS, Button, Card
 
 Json = dict[str, Any]
 

@@ -4,8 +4,8 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from askwire._rules.cards import Card, deadline_text
-from askwire._rules.matching import REF_PATTERN
+from askwire._rules.chats.buttons import REF_PATTERN
+from askwire._rules.chats.card import Card, deadline_text
 
 Json = dict[str, Any]
 

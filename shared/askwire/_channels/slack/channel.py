@@ -8,9 +8,10 @@ from askwire._channels.errors import Ambiguous, ChannelError
 from askwire._channels.slack import blocks, events
 from askwire._channels.slack.api import Api, Credentials
 from askwire._channels.slack.directory import Directory
-from askwire._rules.cards import Card
-from askwire._rules.chats import Answer, Chat, Posted, Sender
-from askwire._rules.targets import Target
+from askwire._rules.chats.card import Card
+from askwire._rules.chats.chat import Chat, Posted
+from askwire._rules.chats.inbound import InboundMessage, Sender
+from askwire._rules.chats.targets import Target
 
 
 class Slack(Channel):
@@ -70,7 +71,7 @@ class Slack(Channel):
         is_ours = root.get("ts") == message and root.get("bot_id") == self._credentials.bot_id
         return blocks.ref_in(root) if is_ours else None
 
-    def _whisper(self, answer: Answer, hint: str) -> None:
+    def _whisper(self, answer: InboundMessage, hint: str) -> None:
         with suppress(ChannelError):
             self._api.write(
                 "chat.postEphemeral",

@@ -7,8 +7,8 @@ from askwire._cache import Cache
 from askwire._channels import http
 from askwire._channels.errors import NoSuchChat
 from askwire._channels.slack.api import Api, SlackRejected
-from askwire._rules.chats import Chat
-from askwire._rules.targets import Target
+from askwire._rules.chats.chat import Chat
+from askwire._rules.chats.targets import Target
 
 # Slack allows 20 channel listings a minute. A rename reaches the send policy within this time.
 _CACHED_FOR_S = 60

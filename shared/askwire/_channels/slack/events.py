@@ -12,8 +12,9 @@ from askwire._channels.base import Unreadable, WebhookRequest, read_json, same_s
 from askwire._channels.payloads import Id, Payload
 from askwire._channels.slack.api import Credentials
 from askwire._channels.slack.blocks import as_typed
-from askwire._rules.chats import Answer, Chat, Sender
-from askwire._rules.matching import read_button_data
+from askwire._rules.chats.buttons import read_button_data
+from askwire._rules.chats.chat import Chat
+from askwire._rules.chats.inbound import InboundMessage, Sender
 
 _MAX_CLOCK_SKEW_S = 300
 # Every other subtype is an edit, a deletion, or news such as someone joining.
@@ -73,7 +74,7 @@ def read_body(body: bytes) -> dict[str, Any]:
         raise Unreadable from None
 
 
-def answer_in(body: dict[str, Any], bot: Credentials) -> Answer | None:
+def answer_in(body: dict[str, Any], bot: Credentials) -> InboundMessage | None:
     event = body.get("event")
     if body.get("type") == "block_actions":
         return _press(_Press.read(body))
@@ -88,14 +89,14 @@ def answer_in(body: dict[str, Any], bot: Credentials) -> Answer | None:
     return None
 
 
-def _message(message: _Message, bot: Credentials) -> Answer | None:
+def _message(message: _Message, bot: Credentials) -> InboundMessage | None:
     ids = [f"slack:{id}" for id in (message.user, message.bot_id) if id]
     if not ids or message.user in (bot.bot_user_id, "USLACKBOT") or message.bot_id == bot.bot_id:
         return None
     thread = message.thread_ts if message.thread_ts != message.ts else None
     mention = re.compile(rf"<@{re.escape(bot.bot_user_id)}(?:\|[^>]*)?>[:,]?\s*")
     leading = mention.match(message.text)
-    return Answer(
+    return InboundMessage(
         # A mention comes twice, under two event ids. Only the ts shows that it is one message.
         id=message.ts,
         chat=_chat(message.channel, thread),
@@ -111,10 +112,10 @@ def _message(message: _Message, bot: Credentials) -> Answer | None:
     )
 
 
-def _press(press: _Press) -> Answer:
+def _press(press: _Press) -> InboundMessage:
     action, container = press.actions[0], press.container
     ref, choice = read_button_data(action.value)
-    return Answer(
+    return InboundMessage(
         id=f"{press.user.id}@{action.action_ts}",
         chat=_chat(
             container.channel_id, container.thread_ts if container.thread_ts != container.message_ts else None

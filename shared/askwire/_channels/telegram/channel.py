@@ -10,10 +10,10 @@ from askwire._channels.base import Channel, Listener, WebhookRequest, WebhookRes
 from askwire._channels.errors import Ambiguous, ChannelError, Moved, NoSuchChat
 from askwire._channels.telegram import layout, updates
 from askwire._channels.telegram.api import Api, Credentials, TelegramRejected
-from askwire._rules.cards import Card
-from askwire._rules.chats import Chat, Posted
-from askwire._rules.judging import Refusal
-from askwire._rules.targets import Target
+from askwire._rules.asks.judge import Refusal
+from askwire._rules.chats.card import Card
+from askwire._rules.chats.chat import Chat, Posted
+from askwire._rules.chats.targets import Target
 
 _GENERAL_TOPIC = "1"
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from askwire._channels.base import split, utf16_length
-from askwire._rules.cards import MAX_FOOTER_CHARS, Card, deadline_text
-from askwire._rules.matching import REF_PATTERN
+from askwire._rules.chats.buttons import REF_PATTERN
+from askwire._rules.chats.card import MAX_FOOTER_CHARS, Card, deadline_text
 
 Json = dict[str, Any]
 

@@ -8,8 +8,9 @@ from pydantic import Field
 from askwire._channels.payloads import Id, Payload
 from askwire._channels.telegram.api import Credentials
 from askwire._channels.telegram.layout import ref_in
-from askwire._rules.chats import Answer, Chat, Sender
-from askwire._rules.matching import read_button_data
+from askwire._rules.chats.buttons import read_button_data
+from askwire._rules.chats.chat import Chat
+from askwire._rules.chats.inbound import InboundMessage, Sender
 
 # A message with none of these is news from Telegram, such as a pin or a new member.
 _CONTENT = frozenset({
@@ -75,11 +76,11 @@ class Press(Payload):
     message: _Message | None = None
     data: str = ""
 
-    def answer(self) -> Answer | None:
+    def answer(self) -> InboundMessage | None:
         if self.message is None:
             return None
         ref, choice = read_button_data(self.data)
-        return Answer(
+        return InboundMessage(
             id=f"press-{self.id}",
             chat=self.message.where,
             sender=_sender(self.sender),
@@ -90,7 +91,7 @@ class Press(Payload):
         )
 
 
-def message_in(update: dict[str, Any], bot: Credentials) -> Answer | None:
+def message_in(update: dict[str, Any], bot: Credentials) -> InboundMessage | None:
     """Edits come as `edited_message`, and never answer."""
     raw = update.get("message")
     if not isinstance(raw, dict) or _CONTENT.isdisjoint(raw):
@@ -109,7 +110,7 @@ def message_in(update: dict[str, Any], bot: Credentials) -> Answer | None:
     text = _as_meant(message.text or message.caption, (*message.entities, *message.caption_entities))
     mention = re.compile(rf"@{re.escape(bot.username)}\b[:,]?\s*", re.IGNORECASE)
     leading = mention.match(text)
-    return Answer(
+    return InboundMessage(
         id=str(message.message_id),
         chat=message.where,
         sender=sender,

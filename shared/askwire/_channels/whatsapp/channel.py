@@ -19,9 +19,10 @@ from askwire._channels.errors import Ambiguous, ChannelError, NoSuchChat
 from askwire._channels.whatsapp import layout, updates
 from askwire._channels.whatsapp.api import PAIR_INTERVAL_S, Api, Credentials, Problem, WindowClosed
 from askwire._channels.whatsapp.ids import PHONE_NUMBER, SCOPED_ID, Tag, token_of
-from askwire._rules.cards import Card
-from askwire._rules.chats import Answer, Chat, Posted
-from askwire._rules.targets import Target
+from askwire._rules.chats.card import Card
+from askwire._rules.chats.chat import Chat, Posted
+from askwire._rules.chats.inbound import InboundMessage
+from askwire._rules.chats.targets import Target
 
 _ON_ITS_WAY = ("sent", "delivered", "read")
 # Nothing tells which phone number and which business-scoped id are one person before they are written to.
@@ -106,9 +107,9 @@ class WhatsApp(Channel):
             untried = bool(self._credentials.template_name) and not (tag and (tag.template or tag.fallback))
             failure = error.failure.but(fallback=isinstance(error, WindowClosed) and untried)
             if tag:
-                listener.hear_of_delivery(tag.ref, chat, failure)
+                listener.on_delivery(tag.ref, chat, failure)
             else:
-                listener.hear_of_failure(chat, token_of(status.id), failure)
+                listener.on_failure(chat, token_of(status.id), failure)
         elif status.status in _ON_ITS_WAY and tag and tag.last:
             post = Posted(
                 message=token_of(status.id),
@@ -118,9 +119,9 @@ class WhatsApp(Channel):
                 also=status.recipient,
                 fallback=tag.fallback,
             )
-            listener.hear_of_delivery(tag.ref, chat, post)
+            listener.on_delivery(tag.ref, chat, post)
 
-    def _receive_answer(self, answer: Answer, listener: Listener) -> None:
+    def _receive_answer(self, answer: InboundMessage, listener: Listener) -> None:
         if hint := listener.hear(answer).hint:
             content = layout.message(Card(hint)) | {"context": {"message_id": answer.id}}
             with suppress(ChannelError):

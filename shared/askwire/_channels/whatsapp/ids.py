@@ -4,7 +4,7 @@ import base64
 import re
 from typing import NamedTuple
 
-from askwire._rules.matching import REF_PATTERN
+from askwire._rules.chats.buttons import REF_PATTERN
 
 PHONE_NUMBER = re.compile(r"[1-9][0-9]{6,14}")
 SCOPED_ID = re.compile(r"[A-Z]{2}\.(?:ENT\.)?[A-Za-z0-9]{1,128}")

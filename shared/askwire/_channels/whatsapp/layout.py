@@ -6,7 +6,7 @@ from typing import Any
 
 from askwire._channels.base import split, utf16_length
 from askwire._rules import limits
-from askwire._rules.cards import Button, Card, deadline_text
+from askwire._rules.chats.card import Button, Card, deadline_text
 
 Json = dict[str, Any]
 

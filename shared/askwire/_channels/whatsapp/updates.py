@@ -10,8 +10,9 @@ from askwire._channels.base import Unreadable
 from askwire._channels.payloads import Id, Payload
 from askwire._channels.whatsapp.api import Problem
 from askwire._channels.whatsapp.ids import token_of
-from askwire._rules.chats import Answer, Chat, Sender
-from askwire._rules.matching import read_button_data
+from askwire._rules.chats.buttons import read_button_data
+from askwire._rules.chats.chat import Chat
+from askwire._rules.chats.inbound import InboundMessage, Sender
 
 P = TypeVar("P", bound=Payload)
 
@@ -75,7 +76,7 @@ class Message(Payload):
         default=None, validation_alias=AliasChoices("text", "button", "image", "video", "document")
     )
 
-    def answer(self, contacts: dict[str, Contact]) -> Answer | None:
+    def answer(self, contacts: dict[str, Contact]) -> InboundMessage | None:
         own = _present(self.phone, self.from_user_id)
         # What someone says in a group is not said in their chat with the business.
         if not own or self.group_id or self.type in _NEVER_ANSWERS:
@@ -85,7 +86,7 @@ class Message(Payload):
         quoted = self.context.id if self.context else None
         tap = self.interactive.tap if self.interactive else None
         ref, choice = read_button_data(tap.id if tap else "")
-        return Answer(
+        return InboundMessage(
             id=self.id,
             chat=Chat(platform="whatsapp", id=id, also=tuple(also), direct=True),
             sender=Sender(
@@ -120,10 +121,10 @@ class Status(Payload):
         return _present(self.recipient_id, self.recipient_user_id)
 
 
-def read(payload: dict[str, Any], phone_number_id: str) -> tuple[list[Status], list[Answer]]:
+def read(payload: dict[str, Any], phone_number_id: str) -> tuple[list[Status], list[InboundMessage]]:
     """The news for one business number, since an app's webhook gets that of all its numbers."""
     statuses: list[Status] = []
-    answers: list[Answer] = []
+    answers: list[InboundMessage] = []
     for entry in _objects(payload, "entry"):
         for change in _objects(entry, "changes"):
             value = change.get("value")

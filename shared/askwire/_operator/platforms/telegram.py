@@ -13,7 +13,7 @@ from askwire._operator.connecting import Connected, Dialog, Secret
 from askwire._operator.errors import SetupError
 from askwire._operator.findings import Finding, fault, ok, warning
 from askwire._operator.stack import Stack
-from askwire._rules.chats import Chat
+from askwire._rules.chats.chat import Chat
 
 TOKEN = Secret(
     "Bot token",

@@ -14,7 +14,7 @@ from askwire._operator.connecting import Connected, Dialog, Secret
 from askwire._operator.errors import SetupError
 from askwire._operator.findings import Finding, fault, ok, warning
 from askwire._operator.stack import Stack
-from askwire._rules.chats import Chat
+from askwire._rules.chats.chat import Chat
 
 TOKEN = Secret("Access token", "ASKWIRE_WHATSAPP_TOKEN", r"EA[A-Za-z0-9]{20,1000}", "begins with EA")
 APP_SECRET = Secret("App secret", "ASKWIRE_WHATSAPP_APP_SECRET", r"[0-9a-f]{32}", "is 32 hexadecimal digits")

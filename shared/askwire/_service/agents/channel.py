@@ -7,14 +7,14 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from askwire._channels.base import Channel, Listener, Unreadable, WebhookRequest, WebhookResponse
 from askwire._channels.errors import Ambiguous, NoSuchChat, Rejected
-from askwire._rules import agents, limits
-from askwire._rules.agents import Party
-from askwire._rules.ask import moment
-from askwire._rules.cards import Card
-from askwire._rules.chats import Chat, Posted
-from askwire._rules.targets import Target
-from askwire._service.agents import identity, letters
-from askwire._service.services import Services
+from askwire._rules import limits
+from askwire._rules.chats.card import Card
+from askwire._rules.chats.chat import Chat, Posted
+from askwire._rules.chats.targets import Target
+from askwire._rules.parties import CALLER, Party, is_name
+from askwire._rules.times import moment
+from askwire._service.agents import identity, inbox
+from askwire._service.entry.wiring import Services
 
 
 class AgentChannel(Channel):
@@ -34,7 +34,7 @@ class AgentChannel(Channel):
         return chat_of(party)
 
     def account(self, handle: str) -> str | None:
-        return handle if agents.is_name(handle) else None
+        return handle if is_name(handle) else None
 
     def post(self, chat: Chat, card: Card) -> Posted:
         try:
@@ -62,9 +62,9 @@ class AgentChannel(Channel):
         if ask is None:
             raise Rejected("Only a question, or a reminder of one, can be posted to an agent.")
         id = card.nonce or secrets.token_hex(12)
-        letter = letters.write(
+        letter = inbox.write(
             services,
-            ask.asker or Party(name=agents.CALLER),
+            ask.asker or Party(name=CALLER),
             to,
             id=id,
             asks=ask.ref,
@@ -75,12 +75,12 @@ class AgentChannel(Channel):
             links=card.links or None,
         )
         if to.registration is None and card.ref:
-            letters.prompt_function(services, letter, ask.starter)
+            inbox.prompt_function(services, letter, ask.principal)
         return Posted(message=id)
 
     def _near(self, name: str) -> list[str]:
         """Names that sort close to this one. A typo in its first letter is not worth reading them all for."""
-        first = name[:1] if agents.is_name(name[:1]) else ""
+        first = name[:1] if is_name(name[:1]) else ""
         nearby = islice(self._services.directory.all(after=first, page=200), 200)
         return [
             f"agent:{each}"

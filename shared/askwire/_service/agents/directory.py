@@ -6,18 +6,19 @@ from functools import cache, partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from askwire._rules import agents
-from askwire._rules.agents import Agent, AgentPage
+from askwire._rules.agents import agent as agents
+from askwire._rules.agents.agent import Agent, AgentPage
+from askwire._rules.agents.requests import AsAgent, GetAgent, ListAgents, Register, SearchAgents
 from askwire._rules.errors import RequestError
-from askwire._rules.mail_requests import AsAgent, GetAgent, ListAgents, Register, SearchAgents
-from askwire._service import changes
+from askwire._rules.parties import is_name
 from askwire._service.agents import identity
-from askwire._service.services import Services
+from askwire._service.asks import changes
+from askwire._service.entry.wiring import Services
 from askwire._service.telemetry import logger
 from askwire._store.removal import remove_agent
 
 if TYPE_CHECKING:
-    from askwire._service.agents.searching import LiveIndex
+    from askwire._service.agents.search import LiveIndex
 
 
 def register(services: Services, request: Register) -> dict[str, Any]:
@@ -37,7 +38,7 @@ def whoami(services: Services, request: AsAgent) -> dict[str, Any]:
 
 def unregister(services: Services, request: AsAgent) -> dict[str, Any]:
     """A key that fits no agent removes none, so that a retry can finish what a crash left."""
-    if agents.is_name(name := request.agent_key.partition(".")[0]):
+    if is_name(name := request.agent_key.partition(".")[0]):
         registration = agents.registration_of(request.agent_key)
         remove_agent(services.table, name, registration, partial(changes.change, services))
     return {}
@@ -76,6 +77,6 @@ def configured(services: Services) -> dict[str, Agent]:
 @cache
 def _index(services: Services) -> "LiveIndex":
     # Imported on first use, so that only a search pays for the stemmer.
-    from askwire._service.agents.searching import LiveIndex
+    from askwire._service.agents.search import LiveIndex
 
     return LiveIndex(services.directory)

@@ -2,13 +2,13 @@
 
 import secrets
 
-from askwire._rules import agents
-from askwire._rules.agents import Party
+from askwire._rules.agents import agent
+from askwire._rules.asks.requests import Outgoing
 from askwire._rules.callers import Caller
 from askwire._rules.errors import RequestError
-from askwire._rules.requests import Outgoing
-from askwire._service.services import Services
-from askwire._service.talk import agent_calls
+from askwire._rules.parties import Party, is_name
+from askwire._service.conversations import agent_calls
+from askwire._service.entry.wiring import Services
 
 
 def of(services: Services, request: Outgoing, *, continues: bool = False) -> Caller:
@@ -21,7 +21,7 @@ def of(services: Services, request: Outgoing, *, continues: bool = False) -> Cal
 
 def registered(services: Services, key: str) -> Party:
     party = find(services, key.partition(".")[0])
-    if party is None or not secrets.compare_digest(party.registration or "", agents.registration_of(key)):
+    if party is None or not secrets.compare_digest(party.registration or "", agent.registration_of(key)):
         raise RequestError(
             "agent_key: this agent is not registered. It may have been removed: register again."
         )
@@ -32,5 +32,5 @@ def find(services: Services, name: str) -> Party | None:
     """Who has a name now. The config comes first, so the operator can take back any name."""
     if name.lower() in services.config.get().agents:
         return Party(name=name.lower())
-    entry = services.directory.get(name) if agents.is_name(name) else None
+    entry = services.directory.get(name) if is_name(name) else None
     return Party(name=entry.agent.name, registration=entry.registration) if entry else None

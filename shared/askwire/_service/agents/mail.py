@@ -4,23 +4,25 @@ import hashlib
 import secrets
 from typing import Any
 
-from askwire._channels.base import Heard
-from askwire._rules import agents, targets
-from askwire._rules.agents import Letter, Message, MessageStatus, Party
-from askwire._rules.ask import Ask
+from askwire._channels.base import Handled
+from askwire._rules.agents.mail import Message, MessageStatus, StoredMessage
+from askwire._rules.agents.requests import GetMessageStatus, ReadConversation, ReadInbox
+from askwire._rules.asks.ask import Ask
+from askwire._rules.asks.outcomes import Receipt
+from askwire._rules.asks.receipts import receipt_for
+from askwire._rules.asks.requests import Send
 from askwire._rules.callers import Caller
-from askwire._rules.chats import Answer, Chat, Failure, Sender
+from askwire._rules.chats import targets
+from askwire._rules.chats.chat import Chat, Failure
+from askwire._rules.chats.inbound import InboundMessage, Sender
 from askwire._rules.errors import RequestError
-from askwire._rules.mail_requests import GetMessageStatus, ReadConversation, ReadInbox
-from askwire._rules.outcomes import Receipt
-from askwire._rules.receipts import receipt_for
-from askwire._rules.requests import Send
-from askwire._rules.talk.prompts import ToMail
-from askwire._service import statuses
-from askwire._service.agents import identity, letters
+from askwire._rules.parties import CALLER, Party, is_name
+from askwire._rules.queued_turn import ToMail
+from askwire._service.agents import identity, inbox
 from askwire._service.agents.channel import AgentChannel, chat_of
-from askwire._service.hearing import Hearing
-from askwire._service.services import Services
+from askwire._service.asks import statuses
+from askwire._service.asks.answers import Answers
+from askwire._service.entry.wiring import Services
 
 # A blocked `ask` is about to be handed its answer, so the asker's inbox keeps it back for this long.
 # If that call has died, the answer then turns up as ordinary mail.
@@ -32,16 +34,16 @@ def send(services: Services, request: Send, caller: Caller, chat: Chat) -> Recei
     to = identity.find(services, chat.names[0])
     if to is None or to.chat_id != chat.id:
         return _gone(chat.names[0])
-    sender = caller.party or Party(name=agents.CALLER)
+    sender = caller.party or Party(name=CALLER)
     letter = _write(services, request, sender, to)
     if to.registration is None:
-        letters.prompt_function(services, letter, caller.starter)
+        inbox.prompt_function(services, letter, caller.principal)
     return Receipt(status="sent", id=letter.message.id)
 
 
 def addressed(services: Services, request: Send, caller: Caller) -> Send:
     """In a reply, `message.sender` will do as the target, without its `agent:`."""
-    if request.in_reply_to is None or caller.party is None or not agents.is_name(request.target):
+    if request.in_reply_to is None or caller.party is None or not is_name(request.target):
         return request
     sender = _own_letter(services, caller.party, request.in_reply_to, field="in_reply_to").sender
     return request.but(target=sender.id) if request.target.lower() == sender.name.lower() else request
@@ -79,7 +81,7 @@ def answer_as_function(
     """Reply with what a function's turn came to. If it is no answer, the ask ends at once and says why."""
     if text and (to.ask is None or failure is None):
         hide_s = _hide_for_s(services, to.ask)
-        letter = letters.write(
+        letter = inbox.write(
             services, me, to.to, id=turn, hidden_for_s=hide_s, text=text, in_reply_to=to.in_reply_to
         )
         if to.ask is None or _hear(services, letter, to.ask).counted:
@@ -108,8 +110,8 @@ def read_inbox(services: Services, request: ReadInbox) -> dict[str, Any]:
 
 def read_conversation(services: Services, request: ReadConversation) -> dict[str, Any]:
     me = identity.registered(services, request.agent_key)
-    is_caller = request.name.lower() == agents.CALLER
-    other = Party(name=agents.CALLER) if is_caller else identity.find(services, request.name)
+    is_caller = request.name.lower() == CALLER
+    other = Party(name=CALLER) if is_caller else identity.find(services, request.name)
     if other is None:
         raise RequestError(f"name: no agent is called {request.name!r}. Look for it with search_agents.")
     before = _own_letter(services, me, request.before, field="before") if request.before else None
@@ -126,10 +128,10 @@ def _hide_for_s(services: Services, ref: str | None) -> float:
     return _HAND_OVER_S if ask and ask.blocking and not ask.ended else 0
 
 
-def _hear(services: Services, letter: Letter, ref: str) -> Heard:
+def _hear(services: Services, letter: StoredMessage, ref: str) -> Handled:
     """The letter's own time counts, so that a retry after the deadline is still in time."""
     message, sender = letter.message, letter.sender
-    answer = Answer(
+    answer = InboundMessage(
         id=message.id,
         chat=chat_of(sender),
         sender=Sender(id=sender.id, name=sender.name),
@@ -137,20 +139,22 @@ def _hear(services: Services, letter: Letter, ref: str) -> Heard:
         quoted=message.in_reply_to,
         ref=ref,
     )
-    return Hearing(services, AgentChannel(services), message.at.timestamp()).hear(answer) or Heard()
+    return Answers(services, AgentChannel(services), message.at.timestamp()).hear(answer) or Handled()
 
 
-def _write(services: Services, request: Send, sender: Party, to: Party, *, hidden_for_s: float = 0) -> Letter:
+def _write(
+    services: Services, request: Send, sender: Party, to: Party, *, hidden_for_s: float = 0
+) -> StoredMessage:
     # The id comes from the key, so that a retry finds its own first try.
     id = hashlib.sha256(f"{sender.chat_id}:{request.key or secrets.token_hex(16)}".encode()).hexdigest()[:24]
     content = {"text": request.text, "in_reply_to": request.in_reply_to, "links": request.links or None}
-    letter = letters.write(services, sender, to, id=id, asks=None, hidden_for_s=hidden_for_s, **content)
+    letter = inbox.write(services, sender, to, id=id, asks=None, hidden_for_s=hidden_for_s, **content)
     if letter.to != to or letter.message.model_dump(include=set(content)) != content:
         raise RequestError("key: was used with another request. Use a new key for a new message.")
     return letter
 
 
-def _own_letter(services: Services, me: Party, id: str, *, field: str) -> Letter:
+def _own_letter(services: Services, me: Party, id: str, *, field: str) -> StoredMessage:
     letter = services.mail.get(id)
     if letter is None or not letter.involves(me.registration):
         raise RequestError(f"{field}: this agent has sent or received no message with that id.")
@@ -167,5 +171,5 @@ def _gone(name: str) -> Receipt:
     return receipt_for(Failure(reason="no_route", detail=f"The agent {name!r} has been removed."))
 
 
-def _messages(found: list[Letter]) -> dict[str, Any]:
+def _messages(found: list[StoredMessage]) -> dict[str, Any]:
     return {"messages": [letter.message.to_dict() for letter in found]}

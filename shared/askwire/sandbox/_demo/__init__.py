@@ -7,8 +7,8 @@ from pathlib import Path
 
 from botocore.config import Config
 
+from askwire._rules.asks.outcomes import Outcome, Pending, parse_outcome
 from askwire._rules.errors import AskwireError
-from askwire._rules.outcomes import Outcome, Pending, parse_outcome
 from askwire.sandbox import Sandbox
 
 TEMPLATE = Path(__file__).with_name("app") / "template.yaml"

@@ -13,8 +13,8 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from askwire import Client
-from askwire._rules.ask import Ask, ref_of
-from askwire._rules.requests import Request
+from askwire._rules.asks.ask import Ask, ref_of
+from askwire._rules.asks.requests import Request
 from askwire._store.asks import Asks
 from askwire._store.config import ConfigStore
 from askwire._store.table import Table

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from askwire._rules.ask import Ask, Copy
+from askwire._rules.asks.ask import Ask, Delivery
 from askwire.sandbox._chats import Chat, Chats, Message
 from askwire.sandbox._chats.whatsapp.business import token_of
 
@@ -19,7 +19,10 @@ def world(chats: Chats, asks: Sequence[Ask], agents: Collection[str]) -> Json:
     shown += [ask for ask in newest_first if ask.ended][:MAX_ENDED_ASKS]
     rooms = chats.chats()
     questions = {
-        message.key: ask for ask in shown for copy in ask.copies if (message := _question(chats, copy))
+        message.key: ask
+        for ask in shown
+        for delivery in ask.deliveries
+        if (message := _question(chats, delivery))
     }
     # What an empty one-to-one chat suggests writing.
     opener = "deploy build 42" if "deploy" in agents else "agents" if agents else None
@@ -84,35 +87,37 @@ def _ask(chats: Chats, ask: Ask) -> Json:
         "deadline": ask.deadline,
         "ended": ask.ended_at,
         "quorum": ask.quorum,
-        "votes": [{"name": cast.sender.person.name, "approved": cast.approved} for cast in ask.ballots],
-        "reminders": max(len(copy.reminders) for copy in ask.copies),
+        "votes": [{"name": cast.sender.person.name, "approved": cast.approved} for cast in ask.votes],
+        "reminders": max(len(delivery.reminders) for delivery in ask.deliveries),
         "remindAt": ask.remind_at if ask.reminders_left and not ask.ended else None,
-        "copies": [_copy(chats, copy) for copy in ask.copies],
+        "copies": [_delivery(chats, delivery) for delivery in ask.deliveries],
         "notes": [{"at": note.at, "what": note.what} for note in ask.notes],
         "outcome": outcome and {name: value for name, value in outcome.items() if name != "id"},
     }
 
 
-def _copy(chats: Chats, copy: Copy) -> Json:
-    question = _question(chats, copy)
+def _delivery(chats: Chats, delivery: Delivery) -> Json:
+    question = _question(chats, delivery)
     return {
-        "target": copy.target,
-        "platform": copy.chat.platform if copy.chat else copy.route.partition(":")[0],
-        "state": copy.state,
-        "due": copy.due_at,
+        "target": delivery.target,
+        "platform": delivery.chat.platform if delivery.chat else delivery.route.partition(":")[0],
+        "state": delivery.state,
+        "due": delivery.due_at,
         "message": question.key if question else None,
     }
 
 
-def _question(chats: Chats, copy: Copy) -> Message | None:
+def _question(chats: Chats, delivery: Delivery) -> Message | None:
     """The part of a copy that carries its buttons."""
-    if not (copy.chat and copy.messages):
+    if not (delivery.chat and delivery.messages):
         return None
     try:
-        chat = chats.chat(copy.chat.address)
+        chat = chats.chat(delivery.chat.address)
     except LookupError:
         return None
     if chat.platform == "whatsapp":
         # Of its ids, an ask keeps only the part that never changes.
-        return next((message for message in chat.messages if token_of(message.id) == copy.messages[-1]), None)
-    return chat.room.messages.get(copy.messages[-1])
+        return next(
+            (message for message in chat.messages if token_of(message.id) == delivery.messages[-1]), None
+        )
+    return chat.room.messages.get(delivery.messages[-1])

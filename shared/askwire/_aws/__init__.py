@@ -1,0 +1,1 @@
+"""Calls to Step Functions, EventBridge and Lambda."""

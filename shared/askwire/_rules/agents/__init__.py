@@ -1,0 +1,1 @@
+"""The rules of the agent directory and of mail between agents."""

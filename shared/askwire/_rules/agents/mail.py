@@ -1,0 +1,49 @@
+"""Mail between agents."""
+
+from datetime import datetime
+
+from pydantic import Field
+
+from askwire._rules.model import Model, Plain
+from askwire._rules.parties import Party
+
+
+class Message(Plain):
+    """Mail. `sender` and `to` are agents' names."""
+
+    id: str
+    sender: str
+    to: str
+    text: str
+    at: datetime
+    in_reply_to: str | None = None
+    deadline: datetime | None = Field(default=None, description="Set on a question: answer it before then.")
+    choices: tuple[str, ...] | None = Field(
+        default=None, description="If set, the answer must be one of these."
+    )
+    links: tuple[tuple[str, str], ...] | None = None
+
+
+class MessageStatus(Plain):
+    id: str
+    read: bool
+
+
+class StoredMessage(Model):
+    """A message as it is stored."""
+
+    message: Message
+    sender: Party
+    to: Party
+    # Sorts by time, and is unique.
+    order: str
+    # The correlation id of the ask that this is the question of, or a reminder for.
+    asks: str | None = None
+
+    def involves(self, registration: str | None) -> bool:
+        return registration is not None and registration in (self.sender.registration, self.to.registration)
+
+
+def question_id(ref: str, delivery: int = 0) -> str:
+    """The id of the message that carries an ask to an agent."""
+    return f"{ref}-{delivery}0"

@@ -1,0 +1,1 @@
+"""The rules of an ask: creating, delivering, matching, judging and expiring it."""

@@ -1,0 +1,124 @@
+"""How an ask ends, as callers see it."""
+
+import json
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Annotated, Any, Literal, NoReturn
+
+from pydantic import ConfigDict, Field
+
+from askwire._rules.chats.person import Person
+from askwire._rules.model import Model
+
+
+class Vote(Model):
+    by: Person
+    approved: bool
+    at: datetime
+
+
+class Result(Model):
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError(
+            f"A {type(self).__name__} is neither true nor false. Check .status, or .approved for an approval."
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """The JSON form as a dict, without absent fields."""
+        return self.model_dump(mode="json", exclude_none=True)
+
+    def to_json(self) -> str:
+        """The JSON form, without absent fields."""
+        return json.dumps(self.to_dict(), ensure_ascii=False)
+
+
+class AskState(Result):
+    status: str
+    id: str
+    deadline: datetime
+    approved: bool = False
+    detail: str | None = None
+
+
+class Pending(AskState):
+    """Still open. This is no outcome: only calls that don't wait to the end return it."""
+
+    status: Literal["pending"] = "pending"
+
+
+class Reply(AskState):
+    """Answered in time. A rejection is a reply too."""
+
+    status: Literal["reply"] = "reply"
+    from_: str = Field(validation_alias="from", serialization_alias="from")
+    text: str
+    by: Person
+    at: datetime
+    choice: str | None = None
+    reason: str | None = Field(default=None, description="Why, if the person who rejected said.")
+    votes: tuple[Vote, ...] | None = None
+
+
+class Timeout(AskState):
+    """Delivered, with no answer in time."""
+
+    status: Literal["timeout"] = "timeout"
+    from_: str = Field(validation_alias="from", serialization_alias="from")
+    votes: tuple[Vote, ...] | None = None
+
+
+class Undelivered(AskState):
+    """Never confirmed as delivered."""
+
+    status: Literal["undelivered"] = "undelivered"
+    reason: str = Field(
+        description="policy, rejected, rate_limited, unconfirmed, too_many_open, invalid; more may come."
+    )
+    votes: tuple[Vote, ...] | None = None
+
+
+class NoRoute(AskState):
+    """The target names no reachable chat."""
+
+    status: Literal["no_route"] = "no_route"
+    votes: tuple[Vote, ...] | None = None
+
+
+class Cancelled(AskState):
+    """Withdrawn by the caller."""
+
+    status: Literal["cancelled"] = "cancelled"
+    votes: tuple[Vote, ...] | None = None
+
+
+class Receipt(Result):
+    """What became of a message that wants no answer."""
+
+    status: Literal["sent", "undelivered", "no_route"]
+    id: str | None = Field(default=None, description="The message's id where it was sent.")
+    reason: str | None = None
+    detail: str | None = None
+
+
+Outcome = Reply | Timeout | Undelivered | NoRoute | Cancelled
+TaggedOutcome = Annotated[Outcome, Field(discriminator="status")]
+
+_BY_STATUS: dict[str, type[Outcome | Pending]] = {
+    "pending": Pending,
+    "reply": Reply,
+    "timeout": Timeout,
+    "undelivered": Undelivered,
+    "no_route": NoRoute,
+    "cancelled": Cancelled,
+}
+
+
+def parse_outcome(data: Mapping[str, Any] | str | bytes) -> Outcome | Pending:
+    """Turn outcome JSON, from an event or a callback, into its class. It may be parsed already or not."""
+    fields = json.loads(data) if isinstance(data, str | bytes) else data
+    status = fields.get("status") if isinstance(fields, Mapping) else None
+    if not isinstance(status, str) or status not in _BY_STATUS:
+        raise ValueError(f"An outcome is a JSON object whose status is one of {', '.join(_BY_STATUS)}.")
+    return _BY_STATUS[status].model_validate(fields)

@@ -1,0 +1,242 @@
+"""The API function's operations, checked the same way in the client and in the function."""
+
+import hashlib
+import json
+import re
+import unicodedata
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    StrictBool,
+    StrictInt,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
+
+from askwire._rules import limits
+from askwire._rules.chats import targets
+from askwire._rules.chats.people import People
+from askwire._rules.chats.policy import Policy
+from askwire._rules.errors import RequestError
+from askwire._rules.model import Input, describe
+
+
+def plain(text: str) -> str:
+    """The form in which a typed answer is compared with a choice."""
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+
+
+def _readable(text: str) -> str:
+    if all(char.isspace() or unicodedata.category(char) == "Cf" for char in text):
+        raise ValueError("is empty. Give some text.")
+    if "\0" in text:
+        raise ValueError("holds a NUL character, which no chat can show. Remove it.")
+    return text
+
+
+def _url(url: str) -> str:
+    if not re.fullmatch(r"https?://[^\s/<>|][^\s<>|]*", url, re.IGNORECASE) or not url.isprintable():
+        raise ValueError(
+            "must be an http:// or https:// address, with spaces and <, > and | percent-encoded."
+        )
+    return url
+
+
+def _context(value: Any) -> Any:
+    level, depth = [value], 0
+    while level := [item for item in level if isinstance(item, Mapping | list | tuple)]:
+        if (depth := depth + 1) > limits.MAX_CONTEXT_DEPTH:
+            raise ValueError(f"is nested over {limits.MAX_CONTEXT_DEPTH} levels deep. Flatten it.")
+        if sum(map(len, level)) > limits.MAX_CONTEXT_BYTES:
+            raise ValueError(_CONTEXT_TOO_LARGE)
+        level = [child for item in level for child in (item.values() if isinstance(item, Mapping) else item)]
+    try:
+        encoded = json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode()
+    except (TypeError, ValueError):
+        raise ValueError("must be JSON: objects, lists, text, finite numbers, booleans and null.") from None
+    if len(encoded) > limits.MAX_CONTEXT_BYTES:
+        raise ValueError(_CONTEXT_TOO_LARGE)
+    return json.loads(encoded)
+
+
+def _not_the_ask_itself(id: Any) -> Any:
+    if hasattr(id, "id") or isinstance(id, Mapping):
+        raise ValueError("is the whole result. Pass its `id`.")
+    return id
+
+
+def _ask_id(id: str) -> str:
+    if not re.fullmatch(r"[0-9a-f]{32}", id := id.strip().lower()):
+        raise ValueError("must be the 32 hexadecimal digits that starting the ask returned.")
+    return id
+
+
+def _pairs(example: str) -> BeforeValidator:
+    def check(value: Any) -> Any:
+        flat = isinstance(value, list | tuple) and any(isinstance(each, str | int | float) for each in value)
+        if flat or isinstance(value, str | Mapping):
+            raise ValueError(f"must be a list of pairs, as in [{example}].")
+        return value
+
+    return BeforeValidator(check)
+
+
+def limited(chars: int, *, strip: bool = False) -> StringConstraints:
+    return StringConstraints(strict=True, strip_whitespace=strip, max_length=chars)
+
+
+_CONTEXT_TOO_LARGE = f"is over {limits.MAX_CONTEXT_BYTES} bytes as JSON. Store it elsewhere and pass its key."
+_Readable = AfterValidator(_readable)
+Text = Annotated[str, limited(limits.MAX_TEXT_CHARS), _Readable]
+TargetText = Annotated[str, limited(limits.MAX_TARGET_CHARS, strip=True), _Readable]
+Label = Annotated[str, limited(limits.MAX_LABEL_CHARS, strip=True), _Readable]
+Url = Annotated[str, limited(limits.MAX_URL_CHARS, strip=True), AfterValidator(_url)]
+Key = Annotated[str, limited(limits.MAX_KEY_CHARS), _Readable]
+AgentKey = Annotated[str, limited(200, strip=True), Field(description="The key that `register` returned.")]
+TurnSecret = Annotated[str, limited(200), Field(description="The `turn` of the event that an agent got.")]
+MessageId = Annotated[str, limited(64, strip=True), Field(pattern=r"^[0-9A-Za-z-]+$")]
+Seconds = Annotated[float, Field(strict=True, ge=0, le=limits.LONGEST_TIMEOUT_S, allow_inf_nan=False)]
+Links = Annotated[
+    tuple[tuple[Label, Url], ...], Field(max_length=limits.MAX_LINKS), _pairs('["Diff", "https://…"]')
+]
+Escalations = Annotated[
+    tuple[tuple[Seconds, TargetText], ...],
+    Field(max_length=limits.MAX_ESCALATIONS),
+    _pairs('[600, "telegram"]'),
+]
+
+
+class Request(Input):
+    @classmethod
+    def parse(cls, data: Mapping[str, Any]) -> Self:
+        """Null means the same as leaving a field out."""
+        try:
+            return cls.model_validate({name: value for name, value in data.items() if value is not None})
+        except ValidationError as error:
+            raise RequestError(" ".join(_sentence(line) for line in describe(error, cls))) from None
+
+    def to_wire(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+
+
+class Outgoing(Request):
+    """What asking and sending share."""
+
+    target: TargetText
+    text: Text
+    notify: People = ()
+    links: Links = ()
+    key: Key | None = Field(default=None, description="The same key and request never post twice.")
+    origin: TargetText | None = Field(
+        default=None, description="The chat that the target `origin` stands for."
+    )
+    policy: Policy | None = Field(default=None, description="Narrows the stack's send policy.")
+    agent_key: AgentKey | None = None
+    turn: TurnSecret | None = None
+
+    def in_full(self, target: str) -> str:
+        return self.origin if self.origin and targets.spelling(target) == targets.ORIGIN else target
+
+    def fingerprint(self) -> str:
+        """Equal for two requests that count as the same under one key."""
+        return hashlib.sha256(json.dumps(self._essence(), sort_keys=True).encode()).hexdigest()
+
+    def _essence(self) -> dict[str, Any]:
+        # Defaults are left out, so that a version with more fields still matches stored keys.
+        ignored = {
+            "op",
+            "key",
+            "origin",
+            "policy",
+            "timeout_s",
+            "context",
+            "task_token",
+            "callback_id",
+            "asked_by",
+        }
+        essence = self.model_dump(mode="json", exclude=ignored, exclude_defaults=True)
+        people: dict[str, Any] = {
+            field: sorted(essence[field]) for field in ("notify", "responders", "exclude") if field in essence
+        }
+        return {**essence, **people, "target": targets.spelling(self.in_full(self.target))}
+
+
+class Send(Outgoing):
+    """Post a message that wants no answer."""
+
+    op: Literal["send"]
+    in_reply_to: MessageId | None = Field(
+        default=None, description="The id of mail that this agent got or sent."
+    )
+
+    @model_validator(mode="after")
+    def _replies_as_an_agent(self) -> Self:
+        if self.in_reply_to and not self.agent_key:
+            raise ValueError(
+                "in_reply_to: only a registered agent can reply to mail. Send it from a mailbox."
+            )
+        return self
+
+
+class Start(Outgoing):
+    """Post a question. `ask` and `start` are the same, and `approve` sets `approval`. All return at once."""
+
+    op: Literal["ask", "start", "approve"]
+    timeout_s: Annotated[float, BeforeValidator(limits.timeout_or_default)] = limits.DEFAULT_TIMEOUT_S
+    choices: tuple[Label, ...] = Field(default=(), max_length=limits.MAX_CHOICES)
+    responders: People | None = None
+    exclude: People = ()
+    any_message: StrictBool = False
+    approval: StrictBool = False
+    quorum: StrictInt = Field(default=1, ge=1, le=limits.MAX_QUORUM)
+    remind_every_s: Annotated[Seconds, Field(gt=0)] | None = None
+    escalate: Escalations = ()
+    context: Annotated[Any, AfterValidator(_context)] = Field(
+        default=None, description="Comes back in the event."
+    )
+    task_token: Annotated[str, limited(2048), _Readable] | None = None
+    callback_id: Annotated[str, limited(1024), _Readable] | None = None
+    asked_by: Annotated[str, limited(200)] | None = Field(
+        default=None, description="A label for the timeline."
+    )
+
+    @property
+    def is_approval(self) -> bool:
+        return self.approval or self.op == "approve"
+
+    @model_validator(mode="after")
+    def _options_agree(self) -> Self:
+        if self.responders is not None and not self.responders:
+            raise ValueError(
+                "responders: is empty, so nobody could answer. Leave it out to let anyone answer."
+            )
+        if len(set(map(plain, self.choices))) < len(self.choices):
+            raise ValueError("choices: two are the same but for case or spaces. Make them differ.")
+        if self.is_approval and self.choices:
+            raise ValueError("choices: an approval has its own two. Leave them out, or use ask.")
+        if self.op == "approve" and "approval" in self.model_fields_set and not self.approval:
+            raise ValueError("approval: cannot be false in approve. Leave it out, or use ask.")
+        if self.quorum > 1 and not self.is_approval:
+            raise ValueError("quorum: applies only to approvals. Use approve, or set approval.")
+        return self
+
+    def _essence(self) -> dict[str, Any]:
+        escalate = [(after_s, targets.spelling(self.in_full(target))) for after_s, target in self.escalate]
+        return {**super()._essence(), "approval": self.is_approval, "escalate": escalate}
+
+
+class Lookup(Request):
+    """Read or withdraw an ask. `wait` is `get`: the function never blocks, so call it again."""
+
+    op: Literal["get", "wait", "cancel"]
+    id: Annotated[str, limited(64), AfterValidator(_ask_id), BeforeValidator(_not_the_ask_itself)]
+    agent_key: AgentKey | None = None
+
+
+def _sentence(line: str) -> str:
+    return line if line.endswith((".", "?")) else f"{line}."

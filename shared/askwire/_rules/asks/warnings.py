@@ -1,0 +1,76 @@
+"""Warnings about a request that is valid, but will not do what its caller probably expects."""
+
+import re
+from collections.abc import Iterator
+
+from askwire._rules.asks import create
+from askwire._rules.asks.ask import Ask
+from askwire._rules.asks.requests import Start
+from askwire._rules.chats import targets
+from askwire._rules.chats.chat import Chat
+from askwire._rules.chats.inbound import Sender
+from askwire._rules.chats.people import Audience
+from askwire._rules.config.config import Config
+
+
+def about(request: Start, ask: Ask, *, config: Config, cap_s: float) -> list[str]:
+    platforms = create.platforms_of(config, (delivery.route for delivery in ask.deliveries))
+    return [
+        *_limits(request, config, cap_s),
+        *_escalations(request, config, cap_s),
+        *_nobody(ask, platforms),
+        *_identities(ask, platforms),
+    ]
+
+
+def _limits(request: Start, config: Config, cap_s: float) -> Iterator[str]:
+    if request.timeout_s > cap_s:
+        yield (
+            f"timeout_s is above this stack's cap, so it means {cap_s:.0f}. "
+            "To raise the cap, deploy with the template parameter MaxTimeoutSeconds (up to 30 days)."
+        )
+    if request.remind_every_s and request.remind_every_s < (floor_s := config.limits.min_remind_every_s):
+        yield (
+            f"remind_every_s is below this stack's floor, so it means {floor_s}. "
+            "To lower the floor, set min_remind_every_s under [limits] in askwire.toml."
+        )
+
+
+def _escalations(request: Start, config: Config, cap_s: float) -> Iterator[str]:
+    timeout_s = min(request.timeout_s, cap_s)
+    for number, (after_s, target) in enumerate(request.escalate):
+        if not create.platforms_of(config, [request.in_full(target)]):
+            yield f"escalate[{number}] names no chat, so nobody will be asked there. Check its target."
+        elif after_s >= timeout_s:
+            yield (
+                f"escalate[{number}] comes after the timeout of {timeout_s:g} s, so its chat is asked only "
+                "if the one before cannot be reached. Raise timeout_s to escalate on time."
+            )
+
+
+def _nobody(ask: Ask, platforms: set[str]) -> Iterator[str]:
+    fix = "Check responders and exclude, or link each person's accounts under [people] in askwire.toml."
+    if platforms and ask.audience.headcount(platforms) == 0:
+        yield f"No responder has an account where this is asked, so nobody can answer. {fix}"
+    elif all(delivery.chat and _bars_its_owner(ask.audience, delivery.chat) for delivery in ask.deliveries):
+        yield f"The one person in this chat may not answer, so nobody can. {fix}"
+
+
+def _bars_its_owner(audience: Audience, chat: Chat) -> bool:
+    if not chat.direct or chat.platform not in targets.CHAT_PLATFORMS:
+        return False
+    ids = (id.removeprefix(f"{chat.platform}:") for id in audience.responders or ())
+    may_be_named = chat.may_also_be and any(re.fullmatch(chat.may_also_be, id) for id in ids)
+    return not (may_be_named or audience.admits(Sender(id=chat.address, also=chat.spellings)))
+
+
+def _identities(ask: Ask, platforms: set[str]) -> Iterator[str]:
+    """Accounts that the config doesn't link are different people, and anyone may answer this ask."""
+    if len(platforms) < 2 or ask.audience.responders is not None:
+        return
+    fix = "Name the responders, or link each person's accounts under [people] in askwire.toml."
+    unguarded = platforms - {id.partition(":")[0] for id in ask.audience.excluded}
+    if ask.audience.excluded and unguarded:
+        yield f"exclude bars nobody on {' or '.join(sorted(unguarded))}, where this is asked too. {fix}"
+    if ask.quorum > 1 and not ask.audience.owners:
+        yield f"quorum counts a person once on each platform that this is asked on. {fix}"

@@ -1,0 +1,1 @@
+"""Chats, people, targets and messages, in terms that fit every platform."""

@@ -1,0 +1,82 @@
+"""What begins a turn, and where its answer goes."""
+
+import hashlib
+from typing import Annotated, Literal
+
+from askwire._rules.chats.person import Person
+from askwire._rules.model import Model, stored_as
+from askwire._rules.parties import Party
+
+# Agents can ask agents, and an outcome begins a new turn. This is what ends a loop of either.
+MAX_HOPS = 20
+
+
+def derived_id(*parts: str) -> str:
+    """An id that every retry arrives at by itself."""
+    return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:20]
+
+
+class Principal(Model):
+    """On whose authority a turn runs. It comes from a verified webhook, a key or a turn, never from text."""
+
+    person: Person | None = None
+    # The person's accounts.
+    accounts: tuple[str, ...] = ()
+    # The agent that asks, if one does.
+    agent: str | None = None
+    operator: bool = False
+    # The chat that the person wrote in, as a target.
+    origin: str | None = None
+    hops: int = 0
+
+
+class ToChat(Model):
+    kind: Literal["chat"] = "chat"
+    reply_to: str | None = None
+
+
+class ToMail(Model):
+    """To whoever wrote to the agent. If that was a question, the answer settles its ask."""
+
+    kind: Literal["mail"] = "mail"
+    to: Party
+    in_reply_to: str
+    ask: str | None = None
+
+
+class ToRouter(Model):
+    """To a router turn that waits under `key`, for a task that it delegated or for an approval."""
+
+    kind: Literal["router"] = "router"
+    conversation: str
+    key: str
+
+
+class ToTerminal(Model):
+    kind: Literal["terminal"] = "terminal"
+
+
+class QueuedTurn(Model):
+    # The same for a redelivery, so that each prompt makes one turn.
+    key: str
+    how: Literal["said", "run", "handed_over", "delegated", "mailed", "resumed"]
+    principal: Annotated[Principal, stored_as("starter")]
+    answer_to: ToChat | ToMail | ToRouter | ToTerminal
+    text: str = ""
+    # None means whichever agent has the conversation.
+    agent: str | None = None
+    note: str | None = None
+    choices: tuple[str, ...] = ()
+    # The turn that led to this one.
+    came_from: str | None = None
+    # For "resumed": the ask whose outcome it brings, and the history that the asking turn was part of.
+    outcome_of: str | None = None
+    chapter: str | None = None
+    order: float = 0
+
+
+class FollowUpTurn(Model):
+    """The turn that an ask's outcome is to begin."""
+
+    conversation: str
+    prompt: QueuedTurn

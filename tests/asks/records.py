@@ -1,0 +1,27 @@
+"""Asks and answers for the tests of the pure rules."""
+
+from askwire._rules.asks import create
+from askwire._rules.asks.requests import Start
+from askwire._rules.callers import Caller
+from askwire._rules.chats.chat import Chat
+from askwire._rules.chats.inbound import InboundMessage, Sender
+from askwire._rules.chats.people import Roster
+from askwire._rules.config.config import Config
+
+NOW = 1_800_000_000
+OPS = Chat(platform="slack", id="C1", names=("#ops",))
+
+
+def opened(config=None, **fields):
+    config = Config.parse(config or {})
+    request = Start.parse({"op": "ask", "target": "slack:#ops", "text": "Deploy?", **fields})
+    roster = Roster(config.people, config.groups, lambda platform, handle: handle)
+    return create.new_ask(request, Caller(), id="a" * 32, now=NOW, config=config, roster=roster, cap_s=3600)
+
+
+def posted(config=None, *, chat=OPS, **fields):
+    return opened(config, **fields).with_delivery(0, chat=chat, state="posted", messages=("1",), order=1)
+
+
+def answer(text="", *, by="slack:U1", id="2", chat=OPS, **fields):
+    return InboundMessage(id=id, chat=chat, sender=Sender(id=by), text=text, quoted="1", **fields)
