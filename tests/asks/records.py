@@ -16,7 +16,18 @@ def opened(config=None, **fields):
     config = Config.parse(config or {})
     request = Start.parse({"op": "ask", "target": "slack:#ops", "text": "Deploy?", **fields})
     roster = Roster(config.people, config.groups, lambda platform, handle: handle)
-    return create.new_ask(request, Caller(), id="a" * 32, now=NOW, config=config, roster=roster, cap_s=3600)
+    audience = roster.audience(request.responders, request.exclude, quorum=request.quorum)
+    mentions = roster.accounts("notify", request.notify)
+    return create.new_ask(
+        request,
+        Caller(),
+        id="a" * 32,
+        now=NOW,
+        config=config,
+        audience=audience,
+        mentions=mentions,
+        cap_s=3600,
+    )
 
 
 def posted(config=None, *, chat=OPS, **fields):

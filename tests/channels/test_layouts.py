@@ -8,7 +8,7 @@ from askwire._channels.discord import layout as discord
 from askwire._channels.telegram import layout as telegram
 from askwire._channels.whatsapp import layout as whatsapp
 from askwire._rules.chats.buttons import button_data
-from askwire._rules.chats.card import Button, Card
+from askwire._rules.chats.card import Button, Card, Instruction
 from askwire.sandbox._chats.discord import forms as discord_forms
 from askwire.sandbox._chats.discord import text as discord_text
 from askwire.sandbox._chats.telegram import text as telegram_text
@@ -40,7 +40,8 @@ def any_card(rng):
         * rng.choice([0, 1, 5]),
         ref=REF,
         buttons=buttons(f"{n}{noise(rng, 74)}" for n in range(rng.choice([0, 2, 10]))),
-        how="Only named people can answer. Reply to this message",
+        instruction=Instruction.REPLY,
+        restricted=True,
         deadline=1_800_000_000,
         status=rng.choice([None, " ".join(noise(rng, 300).split())]),
     )

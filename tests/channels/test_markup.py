@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from askwire._channels.base import split, utf16_length
 from askwire._channels.slack import blocks
 from askwire._channels.telegram import layout
-from askwire._rules.chats.card import Button, Card
+from askwire._rules.chats.card import Button, Card, Instruction
 from tests.fuzzing import seeded
 
 
@@ -76,8 +76,8 @@ def test_parts_fit_and_keep_every_word_and_only_the_last_has_buttons(text, room)
 @pytest.mark.parametrize("status", ["🚀" * 300, "@ab " * 75], ids=["emoji", "names"])
 def test_the_fullest_card_fits_telegram_and_slack(text, status):
     mentions, links = tuple(map(str, range(20))), (("🚀" * 75, "https://example.com"),) * 5
-    how = "Only named people can answer. Reply to this message"
-    card = Card(text, mentions, links, ref="a" * 20, how=how, deadline=1_800_000_000, status=status)
+    how = {"instruction": Instruction.REPLY, "restricted": True}
+    card = Card(text, mentions, links, ref="a" * 20, **how, deadline=1_800_000_000, status=status)
 
     messages = [layout.layout(part, dict.fromkeys(mentions, "🚀" * 64)) for part in layout.parts(card)]
 

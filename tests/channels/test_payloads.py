@@ -17,15 +17,18 @@ class Ears:
     def __init__(self, hint=None):
         self.heard, self.failed_messages, self._hint = [], [], hint
 
-    def hear(self, answer):
+    def on_message(self, answer):
         self.heard.append(answer)
         return Handled(hint=self._hint)
 
     def on_delivery(self, ref, chat, news):
         self.heard.append(news)
 
-    def on_failure(self, chat, message, failure):
-        self.failed_messages.append((chat.id, message))
+    def on_failure(self, ref, chat, message, failure):
+        if ref:
+            self.heard.append(failure)
+        else:
+            self.failed_messages.append((chat.id, message))
 
 
 def receive(platform, payload, ears):

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, NamedTuple, Protocol
 
+from askwire._channels.errors import Ambiguous
 from askwire._rules.chats.card import Card
 from askwire._rules.chats.chat import Chat, Failure, Posted
 from askwire._rules.chats.inbound import InboundMessage, Sender
@@ -37,15 +38,21 @@ class Handled(NamedTuple):
 
 
 class Listener(Protocol):
-    """Where a channel takes what its webhook brought."""
+    """Receives the events that a channel reads from a webhook."""
 
-    def hear(self, answer: InboundMessage) -> Handled: ...
+    def on_message(self, message: InboundMessage) -> Handled: ...
 
-    def on_delivery(self, ref: str, chat: Chat, news: Posted | Failure) -> None:
-        """For platforms that say only later whether a question arrived."""
+    def on_edit(self, message: InboundMessage) -> Handled:
+        """The sender changed or deleted their message `message.id`. After a deletion, `text` is empty."""
 
-    def on_failure(self, chat: Chat, message: str, failure: Failure) -> None:
-        """The same, for news that names only the message."""
+    def on_delivery(self, ref: str, chat: Chat, post: Posted) -> None:
+        """The platform has sent a question's last part, and says so apart from the call that posted it."""
+
+    def on_arrival(self, ref: str, chat: Chat, message: str) -> None:
+        """Any part of a question has reached the person's device, so a later failure of it is void."""
+
+    def on_failure(self, ref: str | None, chat: Chat, message: str, failure: Failure) -> None:
+        """A message that the platform had accepted has failed. `ref` is None if it names no ask."""
 
 
 class Channel(ABC):
@@ -53,6 +60,8 @@ class Channel(ABC):
 
     # For this long, posting a card again with the same nonce cannot make a second message.
     repost_window_s: ClassVar[float] = 0
+    # True if `find` is implemented.
+    can_find_posts: ClassVar[bool] = False
 
     @abstractmethod
     def resolve(self, target: Target) -> Chat:
@@ -89,8 +98,12 @@ class Channel(ABC):
     def receive(self, request: WebhookRequest, listener: Listener) -> WebhookResponse:
         """Act on a verified request. One that cannot be read raises `Unreadable`."""
 
+    def find(self, chat: Chat, card: Card, *, since: float) -> Posted | None:
+        """Look in the chat for the post with this card's nonce. None means that it is surely absent."""
+        raise Ambiguous("The platform does not let a bot read its chats.")
+
     def name_of(self, sender: Sender) -> str | None:
-        """For platforms whose events carry no name."""
+        """Look up the name of a sender whose `name` is None. It is called after their answer is stored."""
         return None
 
     def ref_shown_in(self, chat: Chat, message: str) -> str | None:

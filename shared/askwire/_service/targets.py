@@ -1,24 +1,17 @@
 """From a target to a chat that may be written to."""
 
 import difflib
-from collections.abc import Callable, Sequence
-from typing import TypeVar
+from collections.abc import Sequence
 
-from askwire._channels.base import Channel
 from askwire._channels.errors import Ambiguous, ChannelError, NoSuchChat, Rejected, Transient
 from askwire._rules.asks import deliver
 from askwire._rules.asks.ask import Ask
 from askwire._rules.asks.match import OpenAsk
 from askwire._rules.chats import policy, targets
 from askwire._rules.chats.chat import Chat, Failure
-from askwire._rules.chats.people import Roster, parse_person
 from askwire._rules.chats.policy import Policy
 from askwire._rules.config.config import Config
-from askwire._rules.errors import RequestError, Unavailable
 from askwire._service.entry.wiring import Services
-
-T = TypeVar("T")
-U = TypeVar("U")
 
 
 def route(services: Services, target: str, narrowing: Sequence[Policy] = ()) -> Chat | Failure:
@@ -57,39 +50,6 @@ def take_place(services: Services, ask: Ask, index: int, chat: Chat) -> Failure 
         "Wait for some to end, or raise open_per_chat under [limits] in askwire.toml."
     )
     return Failure(reason="too_many_open", detail=detail)
-
-
-def check_excluded(services: Services, exclude: Sequence[str]) -> None:
-    """A mistyped responder only fails to answer. A mistyped exclusion would let the requester approve."""
-    for kind, handle in map(parse_person, exclude):
-        if kind in targets.CHAT_PLATFORMS and "@" not in handle and not _knows(services, kind, handle):
-            raise RequestError(f"exclude: '{kind}:{handle}' names nobody. Check the id.")
-
-
-def _knows(services: Services, platform: str, account: str) -> bool:
-    return _about(services, platform, account, lambda channel: channel.knows(account), unconnected=True)
-
-
-def roster(services: Services) -> Roster:
-    def look_up(platform: str, handle: str) -> str | None:
-        return _about(services, platform, handle, lambda channel: channel.account(handle), unconnected=handle)
-
-    config = services.config.get()
-    return Roster(config.people, config.groups, look_up)
-
-
-def _about(
-    services: Services, platform: str, handle: str, question: Callable[[Channel], T], *, unconnected: U
-) -> T | U:
-    """Ask a platform about a person. Nobody can answer from one that is not connected, so any name stands."""
-    try:
-        return services.channels.use(platform, question)
-    except NoSuchChat:
-        return unconnected
-    except Rejected as error:
-        raise RequestError(f"'{platform}:{handle}' could not be looked up. {error}") from None
-    except ChannelError as error:
-        raise Unavailable(f"'{platform}:{handle}' could not be looked up. {error}") from None
 
 
 def _route(services: Services, config: Config, text: str, narrowing: Sequence[Policy]) -> Chat | Failure:

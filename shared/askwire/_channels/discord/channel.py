@@ -105,7 +105,7 @@ class Discord(Channel):
             raise Unreadable
         if interaction.opens_form:
             return _respond(_FORM, layout.form(interaction.data.custom_id))
-        hint = listener.hear(interaction.answer()).hint
+        hint = listener.on_message(interaction.answer()).hint
         # The execution edits the question. An edit from here could put an old tally over the ending.
         return _tell(hint) if hint else _respond(_ACKNOWLEDGE)
 
@@ -136,7 +136,7 @@ class Discord(Channel):
 def _receive_command(interaction: Interaction, listener: Listener) -> WebhookResponse:
     if (said := interaction.command()) is None:
         return _tell("The one command here is /ask, followed by your message.")
-    if hint := listener.hear(said).hint:
+    if hint := listener.on_message(said).hint:
         return _tell(hint)
     # Discord shows that a command was used, but not what it said.
     return _respond(_MESSAGE, layout.notice(f"{said.sender.person.name}: {said.text}", private=False))

@@ -115,13 +115,12 @@ def _footer(card: Card) -> str:
 
 def _how(card: Card) -> str:
     """Typed messages never reach the bot, so the card's own last words on how to reply would mislead."""
-    who, stop, how = (card.how or "").rpartition(". ")
-    return who + stop + (how if card.buttons else "Press Reply")
+    return card.how_to_answer(None if card.buttons else "Press Reply")
 
 
 def _rows(card: Card) -> list[Json]:
     buttons = [_button(button) for button in card.buttons]
-    if card.ref and not card.ended and not buttons:
+    if card.ref and not card.ending and not buttons:
         data = button_data(card.ref, 0) + REPLY
         buttons = [{"type": _BUTTON, "style": _PRIMARY, "label": "Reply", "custom_id": data}]
     return [

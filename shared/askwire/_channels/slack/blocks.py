@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from askwire._rules.chats.buttons import REF_PATTERN
-from askwire._rules.chats.card import Card, deadline_text
+from askwire._rules.chats.card import Card, Instruction, deadline_text
 
 Json = dict[str, Any]
 
@@ -34,9 +34,9 @@ def layout(card: Card) -> Json:
         blocks.append({"type": "actions", "elements": _buttons(card)})
     if card.status:
         blocks.append(_rich([{**_text(card.status), "style": {"bold": True}}]))
-    if card.how and card.deadline:
+    if card.instruction and card.deadline:
         blocks.append(
-            {"type": "context", "elements": [{"type": "mrkdwn", "text": _how(card.how, card.deadline)}]}
+            {"type": "context", "elements": [{"type": "mrkdwn", "text": _how(card, card.deadline)}]}
         )
     return {"text": _fallback(card), "blocks": blocks}
 
@@ -117,8 +117,8 @@ def _buttons(card: Card) -> list[Json]:
     ]
 
 
-def _how(how: str, deadline: float) -> str:
-    how = how.replace("Reply to this message", "Reply in the thread")
+def _how(card: Card, deadline: float) -> str:
+    how = card.how_to_answer("Reply in the thread" if card.instruction is Instruction.REPLY else None)
     return f"{how} by <!date^{int(deadline)}^{{time_secs}}, {{date_short_pretty}}|{deadline_text(deadline)}>"
 
 

@@ -55,7 +55,7 @@ class Slack(Channel):
         if body.get("type") == "url_verification":
             return WebhookResponse.json({"challenge": str(body.get("challenge", ""))[:1000]})
         answer = events.answer_in(body, self._credentials)
-        if answer and (hint := listener.hear(answer).hint):
+        if answer and (hint := listener.on_message(answer).hint):
             self._whisper(answer, hint)
         return WebhookResponse()
 

@@ -75,7 +75,7 @@ class Telegram(Channel):
         if "callback_query" in update:
             self._receive_press(updates.Press.read(update["callback_query"]), listener)
         elif (answer := updates.message_in(update, self._credentials)) and (
-            hint := listener.hear(answer).hint
+            hint := listener.on_message(answer).hint
         ):
             with suppress(ChannelError):
                 self._send(answer.chat, Card(hint, reply_to=answer.id), http.QUICK_TIMEOUT_S)
@@ -83,7 +83,7 @@ class Telegram(Channel):
 
     def _receive_press(self, press: updates.Press, listener: Listener) -> None:
         answer = press.answer()
-        hint = listener.hear(answer).hint if answer else Refusal.UNKNOWN_BUTTON.value
+        hint = listener.on_message(answer).hint if answer else Refusal.UNKNOWN_BUTTON.value
         # Until this call is made, the button goes on spinning.
         with suppress(ChannelError):
             self._api.call(

@@ -79,7 +79,7 @@ def layout(card: Card, names: Mapping[str, str]) -> Json:
         text.add_link(label, url)
     if card.ref:
         text.add_literal(f"\n\n{card.status}\n" if card.status else "\n\n")
-        by_when = f"{card.how} by {deadline_text(card.deadline)} · " if card.deadline else ""
+        by_when = f"{card.how_to_answer()} by {deadline_text(card.deadline)} · " if card.deadline else ""
         # A reply includes the message that it quotes, so this finds the ask even if the post's id was lost.
         text.add(f"{by_when}ref {card.ref}", "italic")
     return {

@@ -53,7 +53,11 @@ class WhatsApp(Channel):
         return layout.parts(card)
 
     def post(self, chat: Chat, card: Card) -> Posted:
-        tag = Tag(card.ref, chat.id, last=card.how is not None, fallback=chat.fallback) if card.ref else None
+        tag = (
+            Tag(card.ref, chat.id, last=card.instruction is not None, fallback=chat.fallback)
+            if card.ref
+            else None
+        )
         if chat.fallback and self._credentials.template_name:
             post = self._send_templates(chat, card, tag)
         else:
@@ -63,7 +67,7 @@ class WhatsApp(Channel):
 
     def edit(self, chat: Chat, message: str, card: Card) -> None:
         """No message can be edited and a new one is billed, but a reaction is free."""
-        if card.ended and (handle := dict(chat.handles).get(message)):
+        if card.ending and (handle := dict(chat.handles).get(message)):
             self._send(chat, layout.reaction(card, handle))
 
     def post_interval_s(self, chat: Chat) -> float:
@@ -107,9 +111,9 @@ class WhatsApp(Channel):
             untried = bool(self._credentials.template_name) and not (tag and (tag.template or tag.fallback))
             failure = error.failure.but(fallback=isinstance(error, WindowClosed) and untried)
             if tag:
-                listener.on_delivery(tag.ref, chat, failure)
+                listener.on_failure(tag.ref, chat, token_of(status.id), failure)
             else:
-                listener.on_failure(chat, token_of(status.id), failure)
+                listener.on_failure(None, chat, token_of(status.id), failure)
         elif status.status in _ON_ITS_WAY and tag and tag.last:
             post = Posted(
                 message=token_of(status.id),
@@ -122,7 +126,7 @@ class WhatsApp(Channel):
             listener.on_delivery(tag.ref, chat, post)
 
     def _receive_answer(self, answer: InboundMessage, listener: Listener) -> None:
-        if hint := listener.hear(answer).hint:
+        if hint := listener.on_message(answer).hint:
             content = layout.message(Card(hint)) | {"context": {"message_id": answer.id}}
             with suppress(ChannelError):
                 self._send(answer.chat, content, timeout_s=http.QUICK_TIMEOUT_S)

@@ -40,7 +40,7 @@ def parts(card: Card) -> list[Card]:
         apart, card = [Card("", links=(link,)) for link in card.links], card._replace(links=())
     # Nothing is ever edited, so only an open question's parts have to stay alike.
     reserved = _FENCES_UNITS + utf16_length(_links(card))
-    reserved += (_HOW_UNITS if card.how else 0) + (_STATUS_UNITS if card.status else 0)
+    reserved += (_HOW_UNITS if card.instruction else 0) + (_STATUS_UNITS if card.status else 0)
     room_in_last = (_MAX_BODY_UNITS if card.buttons else _MAX_TEXT_UNITS) - reserved
     *first, last = split(
         card, room=_MAX_TEXT_UNITS - _FENCES_UNITS, room_in_last=room_in_last, size=_most_units
@@ -50,7 +50,7 @@ def parts(card: Card) -> list[Card]:
 
 def message(card: Card) -> Json:
     status = f"\n\n{literal(card.status)}" if card.status else ""
-    how = f"\n\n{card.how} by {deadline_text(card.deadline)}" if card.deadline else ""
+    how = f"\n\n{card.how_to_answer()} by {deadline_text(card.deadline)}" if card.deadline else ""
     body = (literal(card.text) + _links(card) + status + how).strip()
     if not card.buttons:
         return {"type": "text", "text": {"body": body, "preview_url": False}}
@@ -69,8 +69,8 @@ def templates(card: Card, name: str, language: str) -> list[Json]:
 
 
 def reaction(card: Card, message_id: str) -> Json:
-    """An ended card's status begins with the emoji for how it ended."""
-    emoji = (card.status or "").partition(" ")[0]
+    """React to a question with the emoji for how it ended."""
+    emoji = card.ending.value if card.ending else ""
     return {"type": "reaction", "reaction": {"message_id": message_id, "emoji": emoji}}
 
 
@@ -116,9 +116,9 @@ def _how_to_type(card: Card) -> str | None:
         return None
     when = deadline_text(card.deadline)
     if not card.buttons:
-        return f"{card.how} by {when}"
+        return f"{card.how_to_answer()} by {when}"
     labels = " / ".join(button.label for button in card.buttons)
-    return f"{card.how} by {when}. Swipe this message to reply, and type one of: {labels}"
+    return f"{card.how_to_answer()} by {when}. Swipe this message to reply, and type one of: {labels}"
 
 
 def _template(name: str, language: str, text: str) -> Json:

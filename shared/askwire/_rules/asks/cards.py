@@ -6,7 +6,7 @@ from askwire._rules import limits
 from askwire._rules.asks.ask import APPROVE, REJECT, Ask, Delivery
 from askwire._rules.asks.outcomes import Cancelled, Reply
 from askwire._rules.chats.buttons import button_data
-from askwire._rules.chats.card import Button, Card, message
+from askwire._rules.chats.card import Button, Card, Ending, Instruction, message
 from askwire._rules.times import duration
 
 _MAX_STATUS_CHARS = 300
@@ -17,7 +17,7 @@ def question(ask: Ask, index: int) -> Card:
     card = message(_platform(delivery), ask.text, ask.mentions, ask.links)._replace(ref=ask.ref)
     if ask.ended:
         here = ask.settled_in == index
-        return card._replace(status=_clip(_ending(ask, here=here)), ended=True, answered_here=here)
+        return card._replace(status=_clip(_ending(ask, here=here)), ending=_mark(ask))
     styles: dict[str, Literal["approve", "reject"]] = (
         {APPROVE: "approve", REJECT: "reject"} if ask.approval else {}
     )
@@ -27,7 +27,11 @@ def question(ask: Ask, index: int) -> Card:
     )
     status = _clip(_tally(ask)) if ask.quorum > 1 else None
     return card._replace(
-        buttons=tuple(buttons), how=_how(ask, delivery), deadline=ask.deadline, status=status
+        buttons=tuple(buttons),
+        instruction=_instruction(ask, delivery),
+        restricted=ask.audience.responders is not None,
+        deadline=ask.deadline,
+        status=status,
     )
 
 
@@ -38,25 +42,32 @@ def reminder(ask: Ask, index: int, now: float) -> Card:
     awaited = tuple(id for id in may_vote if not ask.audience.voters([id]) & voted)
     tally = f" {_clip(_tally(ask))}." if ask.quorum > 1 else ""
     text = f"Reminder: this question is still open, with {duration(ask.deadline - now)} left.{tally}"
-    return message(_platform(delivery), text, awaited)._replace(reply_to=delivery.messages[-1])
+    return message(_platform(delivery), text, awaited)._replace(
+        reply_to=delivery.messages[-1], broadcast=not awaited
+    )
 
 
 def _platform(delivery: Delivery) -> str:
     return delivery.chat.platform if delivery.chat else ""
 
 
-def _how(ask: Ask, delivery: Delivery) -> str:
-    only = "" if ask.audience.responders is None else "Only named people can answer. "
+def _mark(ask: Ask) -> Ending:
+    if isinstance(ask.outcome, Reply):
+        return Ending.REJECTED if ask.approval and not ask.outcome.approved else Ending.ACCEPTED
+    return Ending.CANCELLED if isinstance(ask.outcome, Cancelled) else Ending.TIMED_OUT
+
+
+def _instruction(ask: Ask, delivery: Delivery) -> Instruction:
     if ask.approval:
-        return f"{only}Approve or reject"
+        return Instruction.APPROVE
     if ask.choices:
-        return f"{only}Pick one"
+        return Instruction.PICK
     # In a Telegram group, privacy mode may keep everything but replies from the bot.
     may_go_unheard = (
         delivery.chat is not None and delivery.chat.platform == "telegram" and not delivery.chat.direct
     )
     bare = delivery.takes_bare_messages and not may_go_unheard
-    return f"{only}Answer here" if bare else f"{only}Reply to this message"
+    return Instruction.WRITE_HERE if bare else Instruction.REPLY
 
 
 def _tally(ask: Ask) -> str:

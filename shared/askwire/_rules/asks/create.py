@@ -5,23 +5,30 @@ from collections.abc import Iterable
 from askwire._rules import limits
 from askwire._rules.asks.ask import APPROVE, REJECT, Ask, Delivery, Waiter
 from askwire._rules.asks.outcomes import Undelivered
-from askwire._rules.asks.requests import Outgoing, Start
+from askwire._rules.asks.requests import Start
 from askwire._rules.callers import Caller
 from askwire._rules.chats import targets
 from askwire._rules.chats.chat import Chat
-from askwire._rules.chats.people import Audience, Roster
+from askwire._rules.chats.people import Audience
 from askwire._rules.config.config import Config
 from askwire._rules.errors import RequestError
 
 
 def new_ask(
-    request: Start, caller: Caller, *, id: str, now: float, config: Config, roster: Roster, cap_s: float
+    request: Start,
+    caller: Caller,
+    *,
+    id: str,
+    now: float,
+    config: Config,
+    audience: Audience,
+    mentions: tuple[str, ...],
+    cap_s: float,
 ) -> Ask:
     steps = ((0.0, request.target), *sorted(request.escalate, key=lambda step: step[0]))
     deliveries = tuple(
         Delivery(target=to, route=request.in_full(to), due_at=now + after_s) for after_s, to in steps
     )
-    audience = roster.audience(request.responders, request.exclude, quorum=request.quorum)
     _check_reachable(request, audience, platforms_of(config, (delivery.route for delivery in deliveries)))
     every_s = request.remind_every_s and max(request.remind_every_s, config.limits.min_remind_every_s)
     return Ask(
@@ -37,7 +44,7 @@ def new_ask(
         text=request.text,
         choices=(APPROVE, REJECT) if request.is_approval else request.choices,
         links=request.links,
-        mentions=mentions(request, roster),
+        mentions=mentions,
         approval=request.is_approval,
         quorum=request.quorum,
         audience=audience,
@@ -59,12 +66,9 @@ def check_chat(ask: Ask, chat: Chat) -> None:
         )
 
 
-def mentions(request: Outgoing, roster: Roster) -> tuple[str, ...]:
-    ids = roster.accounts("notify", request.notify)
-    for platform in targets.PLATFORMS:
-        if sum(id.startswith(f"{platform}:") for id in ids) > limits.MAX_MENTIONS:
-            raise RequestError(f"notify: names over {limits.MAX_MENTIONS} people on {platform}. Name fewer.")
-    return ids
+def platforms_asked(request: Start, config: Config) -> set[str]:
+    targets = (request.target, *(target for _, target in request.escalate))
+    return platforms_of(config, map(request.in_full, targets))
 
 
 def waiters_of(request: Start) -> tuple[Waiter, ...]:

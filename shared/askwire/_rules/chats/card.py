@@ -1,11 +1,30 @@
 """A message or question to post, in terms that fit every platform."""
 
+from enum import Enum
 from typing import Literal, NamedTuple
 
 from askwire._rules.times import moment
 
-# A channel that keeps this many characters free can add `how`, `status` and the deadline to any card.
+# A channel that keeps this many characters free can add the instruction, status and deadline to any card.
 MAX_FOOTER_CHARS = 500
+
+
+class Instruction(Enum):
+    """How to answer a question. Each value is the wording that suits most platforms."""
+
+    APPROVE = "Approve or reject"
+    PICK = "Pick one"
+    WRITE_HERE = "Answer here"
+    REPLY = "Reply to this message"
+
+
+class Ending(Enum):
+    """How an ask ended. Each value is the emoji that marks it."""
+
+    ACCEPTED = "✅"
+    REJECTED = "❌"
+    CANCELLED = "🚫"
+    TIMED_OUT = "⌛"
 
 
 class Button(NamedTuple):
@@ -21,31 +40,41 @@ class Card(NamedTuple):
     # Account ids without their platform.
     mentions: tuple[str, ...] = ()
     links: tuple[tuple[str, str], ...] = ()
-    # The bot's earlier message that this one follows up.
+    # The earlier message that this one follows up.
     reply_to: str | None = None
+    # True if the whole chat should see it, even where a reply would be hidden in a thread.
+    broadcast: bool = False
     # The same for every attempt to post this card, in at most 25 characters.
     nonce: str | None = None
 
     # The rest is set on questions only.
     ref: str | None = None
     buttons: tuple[Button, ...] = ()
-    # How to answer, such as "Press a button". The channel adds "by" and the deadline.
-    how: str | None = None
+    # The instruction and the deadline are set while the question is open.
+    instruction: Instruction | None = None
     deadline: float | None = None
-    # The tally so far, or how the ask ended.
+    # True if only named people may answer.
+    restricted: bool = False
+    # The tally so far, or how the ask ended. These are askwire's own words, so they must look different
+    # from anything that `text` can show.
     status: str | None = None
-    ended: bool = False
-    answered_here: bool = False
+    ending: Ending | None = None
+
+    def how_to_answer(self, wording: str | None = None) -> str:
+        """The instruction as a sentence, in the platform's own `wording` if it needs one."""
+        usual = self.instruction.value if self.instruction else ""
+        return ("Only named people can answer. " if self.restricted else "") + (wording or usual)
 
 
 def message(
     platform: str, text: str, mentions: tuple[str, ...], links: tuple[tuple[str, str], ...] = ()
 ) -> Card:
+    """A card that mentions only those of `mentions` that are on this platform."""
     here = tuple(id.partition(":")[2] for id in mentions if id.startswith(f"{platform}:"))
     return Card(text, here, links)
 
 
 def deadline_text(deadline: float) -> str:
-    """For platforms that cannot show a time in the reader's own zone."""
+    """The deadline in UTC, for platforms that cannot show a time in the reader's own zone."""
     when = moment(deadline)
     return f"{when:%H:%M:%S} UTC, {when.day} {when:%b}"

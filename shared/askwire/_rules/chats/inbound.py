@@ -15,6 +15,8 @@ class Sender(Model):
     kind: Literal["person", "bot", "anonymous"] = "person"
     # Further ids of the same account, each with its platform like `id`.
     also: tuple[str, ...] = ()
+    # True for someone from another organisation, in a chat that is shared with it.
+    external: bool = False
 
     @property
     def ids(self) -> frozenset[str]:
@@ -25,7 +27,7 @@ class Sender(Model):
         return Person(id=self.id, name=self.name or self.id.partition(":")[2])
 
     def called(self, name: str) -> "Sender":
-        return Sender(id=self.id, name=name, kind=self.kind, also=self.also)
+        return self.but(name=self._one_short_line(name))
 
     @field_validator("name", mode="before")
     @classmethod
@@ -34,13 +36,21 @@ class Sender(Model):
 
 
 class InboundMessage(Model):
-    """A message, press or submitted form. Whether it answers anything is for the rules to say."""
+    """A message, press or submitted form. The rules decide whether it answers anything."""
 
     # Unique within its chat, and the same when the platform delivers it again.
     id: str
     chat: Chat
     sender: Sender
     text: str = ""
+    # Who wrote the words: the sender, someone whom they forward, or an app that posts in their name.
+    source: Literal["own", "forwarded", "app"] = "own"
+    # True if it holds something that is not in `text`, such as a photo or a poll.
+    unreadable: bool = False
+    # True if the sender's app may have cut it off here, to send the rest as further messages.
+    may_continue: bool = False
+    # True if it may be the rest of the sender's previous message.
+    may_be_continuation: bool = False
     # The message that it replies to, or that its button is on.
     quoted: str | None = None
     # False if `quoted` is known to be somebody else's message.
@@ -50,16 +60,25 @@ class InboundMessage(Model):
     # The index of the pressed button.
     choice: int | None = None
     pressed: bool = False
+    # True if the platform waits for a private response, which can carry a hint at no cost.
+    awaits_response: bool = False
     # A bot command such as /start, which answers only what it quotes.
     command: bool = False
     mentions_bot: bool = False
+    # Its place in the chat, comparable with `Posted.order`.
     order: float = 0
     # The latest moment at which it can have been sent, by the platform's clock.
     sent_at: float | None = None
 
     @property
     def key(self) -> str:
+        """Identifies the message among those of every chat."""
         return f"{self.chat.address}:{self.id}"
+
+    @property
+    def in_thread(self) -> bool:
+        """Whether `quoted` is only the root of its thread, so that it may reply to anything in there."""
+        return self.quoted is not None and self.quoted == self.chat.thread
 
     @field_validator("text", mode="before")
     @classmethod
@@ -68,5 +87,5 @@ class InboundMessage(Model):
 
 
 def _encodable(text: str) -> str:
-    """JSON can carry half a surrogate pair, which UTF-8 cannot."""
+    """Replace half a surrogate pair, which JSON can carry and UTF-8 cannot."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -88,16 +88,19 @@ def _join(services: Services, request: Start, use: KeyUse) -> Ask | None:
 def _open(services: Services, request: Start, caller: Caller, *, replacing: KeyUse | None) -> Ask | None:
     """None if another call took the key first."""
     now = services.clock()
+    platforms = create.platforms_asked(request, services.config.get())
     ask = create.new_ask(
         request,
         caller,
         id=secrets.token_hex(16),
         now=now,
         config=services.config.get(),
-        roster=targets.roster(services),
+        audience=services.people.audience(
+            request.responders, request.exclude, quorum=request.quorum, platforms=platforms
+        ),
+        mentions=services.people.mentions(request.notify, platforms=platforms),
         cap_s=services.timeout_cap_s,
     ).noting("asked", now)
-    targets.check_excluded(services, request.exclude)
     logger.set_correlation_id(ask.ref)
     if caller.party and caller.party.registration:
         services.mail.note_ask(caller.party.registration, ask.ref, until=ask.deadline)

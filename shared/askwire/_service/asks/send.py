@@ -24,7 +24,8 @@ _IN_FLIGHT = Failure(
 def send(services: Services, request: Send) -> Receipt:
     caller = identity.of(services, request)
     request = caller.own(request)
-    mentions = create.mentions(request, targets.roster(services))
+    platforms = create.platforms_of(services.config.get(), [request.in_full(request.target)])
+    mentions = services.people.mentions(request.notify, platforms=platforms)
     narrowing = caller.narrowing(request, services.config.get())
     request = mail.addressed(services, request, caller)
     if (reply := mail.reply(services, request, caller)) is not None:

@@ -1,27 +1,26 @@
 """Reading the facts that the gate judges by, and keeping the record of what it decided."""
 
-from askwire._rules.chats.people import Roster
 from askwire._rules.config.agents import ANYONE
 from askwire._rules.conversations.access import AgentAccess
 from askwire._rules.conversations.traces import AuditEntry
 from askwire._rules.conversations.turn import Turn
-from askwire._rules.errors import RequestError
 from askwire._rules.parties import ROUTER
 from askwire._rules.queued_turn import Principal
-from askwire._service import targets
 from askwire._service.entry.wiring import Services
 
 
 def gate_for(services: Services, turn: Turn) -> AgentAccess:
     principal, config = turn.prompt.principal, services.config.get()
-    roster = targets.roster(services)
-    own = {*_all_accounts(roster, principal), *([principal.agent] if principal.agent else ())}
+    own = {
+        *services.people.linked_accounts(principal.accounts),
+        *([principal.agent] if principal.agent else ()),
+    }
     permitted = frozenset(
         name
         for name, agent in config.agents.items()
         if principal.operator
         or ANYONE in agent.start
-        or any(own & _named(roster, entry) for entry in agent.start)
+        or any(services.people.includes(entry, own) for entry in agent.start)
     )
     budgeted = [name for name in permitted if config.agents[name].daily_budget_usd is not None]
     person = quota_holder(services, principal)
@@ -39,7 +38,7 @@ def gate_for(services: Services, turn: Turn) -> AgentAccess:
 
 def quota_holder(services: Services, principal: Principal) -> str | None:
     """One quota for a person, on however many platforms."""
-    return min(_all_accounts(targets.roster(services), principal), default=None)
+    return min(services.people.linked_accounts(principal.accounts), default=None)
 
 
 def record(services: Services, turn: Turn, *, audited: int) -> None:
@@ -58,15 +57,3 @@ def record(services: Services, turn: Turn, *, audited: int) -> None:
             )
             services.journal.audit(entry, id=f"{turn.id}-{number:03}")
     services.journal.put_trace(trace, keep_s=services.retention_s())
-
-
-def _all_accounts(roster: Roster, principal: Principal) -> tuple[str, ...]:
-    return (roster.audience(principal.accounts, (), quorum=1).responders or ()) if principal.accounts else ()
-
-
-def _named(roster: Roster, entry: str) -> set[str]:
-    try:
-        return set(roster.accounts("start", [entry]))
-    except RequestError:
-        # Someone who has left must not lock out the rest of the list.
-        return set()

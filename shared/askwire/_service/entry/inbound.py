@@ -20,21 +20,30 @@ class Dispatcher:
         self._hearing = Answers(services, channel, now)
         self._now = now
 
-    def hear(self, answer: InboundMessage) -> Handled:
+    def on_message(self, message: InboundMessage) -> Handled:
         """Asks come before agents. Chatter that is for neither leaves no trace."""
         return (
-            self._as_pairing(answer)
-            or self._hearing.hear(answer)
-            or self._as_turn(answer)
-            or self._hearing.hear_straggler(answer)
+            self._as_pairing(message)
+            or self._hearing.hear(message)
+            or self._as_turn(message)
+            or self._hearing.hear_straggler(message)
             or Handled()
         )
 
-    def on_delivery(self, ref: str, chat: Chat, news: Posted | Failure) -> None:
-        statuses.record(self._services, ref, chat, news, self._now)
+    def on_delivery(self, ref: str, chat: Chat, post: Posted) -> None:
+        statuses.record(self._services, ref, chat, post, self._now)
 
-    def on_failure(self, chat: Chat, message: str, failure: Failure) -> None:
-        statuses.record_failure_of(self._services, chat, message, failure, self._now)
+    def on_edit(self, message: InboundMessage) -> Handled:
+        return Handled()
+
+    def on_arrival(self, ref: str, chat: Chat, message: str) -> None:
+        pass
+
+    def on_failure(self, ref: str | None, chat: Chat, message: str, failure: Failure) -> None:
+        if ref:
+            statuses.record(self._services, ref, chat, failure, self._now)
+        else:
+            statuses.record_failure_of(self._services, chat, message, failure, self._now)
 
     def _as_pairing(self, answer: InboundMessage) -> Handled | None:
         """Someone has opened the link that `askwire connect` printed, to make this chat home."""

@@ -13,6 +13,7 @@ from askwire import _names
 from askwire._aws.workflows import Workflows
 from askwire._channels.base import Channel
 from askwire._channels.registry import Channels
+from askwire._service.people import People
 from askwire._store.asks import Asks
 from askwire._store.chats import Chats
 from askwire._store.config import ConfigStore
@@ -87,6 +88,10 @@ class Services:
     @cached_property
     def channels(self) -> Channels:
         return Channels(self.secrets, built_in={"agent": self._agent_channel})
+
+    @cached_property
+    def people(self) -> People:
+        return People(self.config, self.channels)
 
     @cached_property
     def directory(self) -> "Directory":
