@@ -60,6 +60,8 @@ Distinct = BeforeValidator(_distinct_keys)
 class ChatSettings(Input):
     any_message: bool = False
     bots: Ids = ()
+    # Where askwire cannot look in the chat, post an unconfirmed question once more, marked as a repeat.
+    repeat_unconfirmed: bool = False
 
 
 class Limits(Input):
@@ -110,6 +112,7 @@ class Config(Input):
         return ChatSettings(
             any_message=any(settings.any_message for settings in found),
             bots=tuple(bot for settings in found for bot in settings.bots),
+            repeat_unconfirmed=any(settings.repeat_unconfirmed for settings in found),
         )
 
     @field_validator("home", mode="before")
