@@ -21,8 +21,8 @@ class Ears:
         self.heard.append(answer)
         return Handled(hint=self._hint)
 
-    def on_delivery(self, ref, chat, news):
-        self.heard.append(news)
+    def on_delivery(self, ref, chat, post):
+        self.heard.append(post)
 
     def on_failure(self, ref, chat, message, failure):
         if ref:

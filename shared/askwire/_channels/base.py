@@ -1,4 +1,4 @@
-"""What a platform has to provide, and what it gets in return."""
+"""The interface that each platform implements, and the listener to which it reports events."""
 
 import hmac
 import json
@@ -46,17 +46,17 @@ class Listener(Protocol):
         """The sender changed or deleted their message `message.id`. After a deletion, `text` is empty."""
 
     def on_delivery(self, ref: str, chat: Chat, post: Posted) -> None:
-        """The platform has sent a question's last part, and says so apart from the call that posted it."""
+        """A status webhook reports that a question's last part was sent."""
 
     def on_arrival(self, ref: str, chat: Chat, message: str) -> None:
-        """Any part of a question has reached the person's device, so a later failure of it is void."""
+        """Any part of a question has reached the person's device, so a later failure is ignored."""
 
     def on_failure(self, ref: str | None, chat: Chat, message: str, failure: Failure) -> None:
         """A message that the platform had accepted has failed. `ref` is None if it names no ask."""
 
 
 class Channel(ABC):
-    """A platform, connected. Calls to it raise `ChannelError`s and never retry or sleep."""
+    """A connected platform. Its methods raise `ChannelError`s, and never retry or sleep."""
 
     # For this long, posting a card again with the same nonce cannot make a second message.
     repost_window_s: ClassVar[float] = 0
@@ -65,18 +65,18 @@ class Channel(ABC):
 
     @abstractmethod
     def resolve(self, target: Target) -> Chat:
-        """Find the chat and all of its names, since the send policy judges them all."""
+        """Look up the chat and all of its names, because the send policy checks each name."""
 
     @abstractmethod
     def account(self, handle: str) -> str | None:
-        """The account id for what follows `<platform>:` in a person's name, or None if it is nobody."""
+        """Return the account id for the handle in `<platform>:<handle>`, or None if there is none."""
 
     def knows(self, account: str) -> bool:
-        """False if the platform says that there is no such account. Most cannot say."""
+        """Return False if the platform reports that the account does not exist. Most cannot check."""
         return True
 
     def parts(self, card: Card) -> list[Card]:
-        """The card as the messages that it needs. The text must split alike however the ask stands."""
+        """Split a card into messages. The text must split the same way before and after an ask ends."""
         return [card]
 
     @abstractmethod
@@ -84,15 +84,15 @@ class Channel(ABC):
 
     @abstractmethod
     def edit(self, chat: Chat, message: str, card: Card) -> None:
-        """Make a posted question show the card, as far as the platform allows."""
+        """Update a posted question to show the card, as far as the platform allows."""
 
     def post_interval_s(self, chat: Chat) -> float:
-        """How far apart the platform wants posts in this chat."""
+        """Return the time between posts that keeps within the platform's rate limit for this chat."""
         return 1.0
 
     @abstractmethod
     def verify(self, request: WebhookRequest, now: float) -> bool:
-        """Whether the platform sent these very bytes. It makes no call, and never raises."""
+        """Check the request's signature or secret. This makes no call and never raises."""
 
     @abstractmethod
     def receive(self, request: WebhookRequest, listener: Listener) -> WebhookResponse:
@@ -107,7 +107,7 @@ class Channel(ABC):
         return None
 
     def ref_shown_in(self, chat: Chat, message: str) -> str | None:
-        """For platforms whose replies don't include what they quote: the correlation id on that message."""
+        """Fetch the correlation id on a message, on platforms whose replies omit what they quote."""
         return None
 
 
@@ -145,7 +145,7 @@ def split(card: Card, *, room: int, room_in_last: int, size: Callable[[str], int
 
 
 def _cut(text: str, room: int, size: Callable[[str], int]) -> int:
-    """The length of the longest beginning that fits, ending at a line or a word if one is near."""
+    """Return the length of the longest prefix that fits, ending at a line or word break if one is near."""
     end, used = 0, 0
     while end < len(text) and (used := used + size(text[end])) <= room:
         end += 1

@@ -1,13 +1,13 @@
-"""How a call to a platform fails, sorted by the one thing that matters: could it have taken effect?
+"""Errors from calls to a platform, classified by whether the call can have taken effect.
 
 ChannelError
-├── NoSuchChat      the target names nothing
-├── Rejected        it did not, and would not next time
+├── NoSuchChat      the target does not exist
+├── Rejected        no effect, and a retry would fail too
 │   ├── Unauthorized
 │   └── Moved
-├── Transient       it did not, and may next time
+├── Transient       no effect, and a retry may work
 │   └── RateLimited
-└── Ambiguous       it may have
+└── Ambiguous       the call may have taken effect
 
 Messages are shown to callers and logged, so they never hold a URL, a token or anyone's text.
 """

@@ -1,4 +1,4 @@
-"""Reading what platforms send."""
+"""The base model for webhook payloads and API responses."""
 
 from typing import Annotated, Any, Self
 

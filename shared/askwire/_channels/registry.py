@@ -20,7 +20,7 @@ class NotConnected(NoSuchChat):
 
 
 def connect(platform: str, credentials: str) -> Channel:
-    """Each platform's package has `connect(credentials_json)`, and is imported only when it is needed."""
+    """Build a platform's channel. Its package is imported only now, to keep cold starts fast."""
     channel: Channel = import_module(f"askwire._channels.{platform}").connect(credentials)
     return channel
 
@@ -43,7 +43,7 @@ class Channels:
         return self._built[platform][1]
 
     def use(self, platform: str, action: Callable[[Channel], T]) -> T:
-        """Call a channel, and once more if its token was refused and has since been rotated."""
+        """Run `action` on a channel, and retry once if the token was refused and has since been rotated."""
         channel = self.get(platform)
         try:
             return action(channel)

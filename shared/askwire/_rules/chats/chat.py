@@ -12,6 +12,8 @@ class Chat(Model):
     id: str
     thread: str | None = None
     direct: bool = False
+    # True if nothing that is typed here reaches the bot, as in a Telegram broadcast channel.
+    buttons_only: bool = False
     # Its other spellings, without the platform: "#ops", a user's id, an e-mail address, a thread's parent.
     names: tuple[str, ...] = ()
     # True if it may have an e-mail address or an @name that the platform would not tell.
