@@ -19,6 +19,8 @@ Media = Literal["sticker", "voice"]
 
 URL = re.compile(r"https?://[^\s<>]*[^\s<>.,;:!?)\]'\"]")
 
+_NUMBER = re.compile(r"^\d+\. ")
+
 _keys = itertools.count(1)
 
 
@@ -115,6 +117,7 @@ class Message:
         self.media = media
         self.at = time.time()
         self.edited = False
+        self.deleted = False
         self.reaction: str | None = None  # the bot's emoji on it
         self.version = 0  # of the last change
         self.raw: Json = {}  # in the platform's own form
@@ -142,15 +145,27 @@ class Message:
     def press(self, label: str, user: str | None = None, text: str = "", *, send: bool = True) -> Webhook:
         """Press a button, and submit `text` if that opens a form.
 
-        A button that an edit has removed still works, as it does in an app that is a moment behind.
+        `label` also finds a button that shows it with a number ("2. label") or cut short. A button
+        that an edit has removed still works, as it does in an app that is a moment behind.
         """
         with self._standin.changes.lock:
-            if label not in self._pressable:
-                known = f"Press one of {list(self._pressable)}." if self._pressable else "Reply to it."
-                raise LookupError(f"{self!r} has never had a button {label!r}. {known}")
-            button, seen = self._pressable[label]
+            button, seen = self._pressable[self._find_button(label)]
             person = self._standin.speaker(self.room, user)
             webhook = self._standin.pressed(self, seen, button, person, text)
+        return webhook.start(send)
+
+    def edit(self, text: str, *, send: bool = True) -> Webhook:
+        """Change a person's message, as its author. No webhook goes out if the platform reports no edits."""
+        with self._standin.changes.lock:
+            webhook = self._standin.message_edited(self, self._own_author("edit"), text)
+        return webhook.start(send)
+
+    def delete(self, *, send: bool = True) -> Webhook:
+        """Delete a person's message, as its author. No webhook goes out if the platform reports none."""
+        with self._standin.changes.lock:
+            webhook = self._standin.message_deleted(self, self._own_author("delete"))
+            self.deleted = True
+            self.version = self._standin.changes.bump()
         return webhook.start(send)
 
     def show(self, raw: Json, shown: Shown) -> None:
@@ -161,6 +176,30 @@ class Message:
         self.links = list(dict.fromkeys(shown.links))
         self.raw, self.text, self.buttons = raw, shown.text, list(shown.buttons)
         self.version = self._standin.changes.bump()
+
+    def _own_author(self, action: str) -> User:
+        if self.from_bot or self.deleted:
+            raise ValueError(f"Nobody can {action} {self!r}: it is the bot's message, or it was deleted.")
+        return self._standin.user(self.author)
+
+    def _find_button(self, label: str) -> str:
+        """Return the label as the button shows it."""
+        if label in self._pressable:
+            return label
+        whole = [shown for shown in self._pressable if _NUMBER.sub("", shown) == label]
+        found = whole or [shown for shown in self._pressable if _is_cut_from(shown, label)]
+        if len(found) == 1:
+            return found[0]
+        if found:
+            raise LookupError(f"{label!r} fits several buttons of {self!r}. Press one of {found}.")
+        known = f"Press one of {list(self._pressable)}." if self._pressable else "Reply to it."
+        raise LookupError(f"{self!r} has never had a button {label!r}. {known}")
+
+
+def _is_cut_from(shown: str, label: str) -> bool:
+    """Whether a button shows the beginning of `label` and an ellipsis, with or without a number."""
+    starts = {shown.removesuffix("…"), _NUMBER.sub("", shown).removesuffix("…")}
+    return shown.endswith("…") and any(label.startswith(start) for start in starts)
 
 
 @dataclass(frozen=True, repr=False)
@@ -215,9 +254,9 @@ class Chat:
 
     @property
     def messages(self) -> list[Message]:
-        """Everyone's messages, oldest first, threads included."""
+        """Everyone's messages, oldest first, threads included and deleted ones left out."""
         with self._standin.changes.lock:
-            return [message for message in self.room.messages.values() if self._holds(message)]
+            return [each for each in self.room.messages.values() if self._holds(each) and not each.deleted]
 
     def in_thread(self, thread: str | None) -> Chat:
         return Chat(self._standin, self._id, thread)
@@ -239,6 +278,13 @@ class Chat:
     def say_with(self, media: Media, user: str | None = None, *, send: bool = True) -> Webhook:
         """Send a sticker or a voice note."""
         return self._standin.write(self.room, self.thread, user, "", media=media).start(send)
+
+    def forward(self, text: str, user: str | None = None, *, send: bool = True) -> Webhook:
+        """Forward a message in which somebody else wrote `text`, adding no words of one's own."""
+        with self._standin.changes.lock:
+            sender = self._standin.speaker(self.room, user)
+            webhook = self._standin.message_forwarded(self.room, self.thread, sender, text)
+        return webhook.start(send)
 
     def _holds(self, message: Message) -> bool:
         return self.thread in (None, message.thread)

@@ -161,6 +161,23 @@ class StandIn(ABC):
     def pressed(self, message: Message, seen: Json, button: Json, user: User, text: str) -> Webhook:
         """Build the webhook for a press on a message that looked like `seen`."""
 
+    def message_edited(self, message: Message, user: User, text: str) -> Webhook:
+        """Show the new text of a person's message, and build the webhook. By default none is sent."""
+        message.show(message.raw, Shown(text))
+        return self.unreported(message)
+
+    def message_deleted(self, message: Message, user: User) -> Webhook:
+        """Build the webhook for a message that its author is deleting. By default none is sent."""
+        return self.unreported(message)
+
+    def message_forwarded(self, room: Room, thread: str | None, user: User, text: str) -> Webhook:
+        """Show a message that `user` forwarded, and build the webhook. By default none is sent."""
+        return self.unreported(None)
+
+    def unreported(self, message: Message | None) -> Webhook:
+        """Return a webhook that is never sent, for an event that the platform does not report to bots."""
+        return Webhook(self, {}, message=message, heard=False)
+
     # Webhooks
 
     @abstractmethod

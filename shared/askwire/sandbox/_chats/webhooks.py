@@ -47,7 +47,7 @@ class Webhook:
     ) -> None:
         self._standin = standin
         self._retried = retried
-        self._heard = heard
+        self.heard = heard  # False where the platform does not report the event to the bot
         self.then = then  # builds what follows the first delivery
         self.platform = standin.name
         self.payload = payload
@@ -68,7 +68,7 @@ class Webhook:
 
     def send(self) -> httpx.Response | None:
         """Deliver it, retrying as the platform would. Calling this again delivers a duplicate."""
-        if not self._heard:
+        if not self.heard:
             return None
         with self._standin.changes.lock:
             url = self._standin.webhook_url
