@@ -354,3 +354,67 @@ class TestDeploy:
 
         with pytest.raises(RuntimeError, match=r"Hook: .*gone"):
             deploy(probe.emulator.session, template, "failing")
+
+
+class TestSizeLimits:
+    """An emoji is 4 bytes in UTF-8, and 12 when escaped."""
+
+    @staticmethod
+    def echo(probe, **settings):
+        payload = {"text.$": "$.text"}
+        return invoke_task(probe, payload, **{"OutputPath": "$.Payload.event", **settings})
+
+    def test_non_ascii_text_is_not_escaped(self, probe):
+        text = "😀" * 50_000
+
+        ending = probe.ending(probe.start(probe.machine(self.echo(probe)), {"text": text}))
+
+        assert text in ending["output"]
+
+    @pytest.mark.parametrize("too_large", ["arguments", "result", "output"])
+    def test_a_task_with_over_256_kib_of_data_ends_its_execution(self, probe, too_large):
+        twice = {"text.$": "$.text", "again.$": "$.text"}
+        task, size = {
+            # The function fails if it runs, so only a check before the call gives the expected error.
+            "arguments": (invoke_task(probe, {**twice, "raise": True}), 140_000),
+            # The arguments fit, but not together with the rest of the function's result.
+            "result": (self.echo(probe), 261_900),
+            "output": (self.echo(probe, ResultPath="$.result", OutputPath="$"), 140_000),
+        }[too_large]
+        task["Catch"] = [{"ErrorEquals": ["States.ALL"], "Next": "Caught"}]
+
+        ending = probe.ending(probe.start(probe.machine(task), {"text": "x" * size}))
+
+        assert (ending["status"], ending["error"]) == ("FAILED", "States.DataLimitExceeded")
+
+    def test_an_input_over_256_kib_is_refused(self, probe):
+        with pytest.raises(ClientError, match=r"ValidationException.*'input'"):
+            probe.start(probe.machine(self.echo(probe)), {"text": "😀" * 66_000})
+
+    @pytest.mark.parametrize(
+        ("operation", "field", "value"),
+        [
+            ("send_task_success", "output", f'"{"😀" * 66_000}"'),
+            ("send_task_failure", "cause", "x" * 32_769),
+            ("send_task_failure", "error", "x" * 257),
+        ],
+        ids=["output", "cause", "error"],
+    )
+    def test_a_callback_over_its_limit_is_refused_and_the_task_waits_on(
+        self, probe, states, operation, field, value
+    ):
+        execution = probe.start(probe.machine(callback_task(probe)))
+        [token] = tokens(probe, execution)
+
+        with pytest.raises(ClientError, match=f"ValidationException.*'{field}'"):
+            getattr(states, operation)(taskToken=token, **{field: value})
+
+        states.send_task_success(taskToken=token, output="1")
+        assert probe.ending(execution)["output"] == "1"
+
+    def test_the_events_of_one_request_must_be_under_1_mb_together(self, probe):
+        entry = {"Source": "x", "DetailType": "y", "Detail": f'{{"a": "{"😀" * 140_000}"}}'}
+
+        assert probe.client("events").put_events(Entries=[entry])["FailedEntryCount"] == 0
+        with pytest.raises(ClientError, match="ValidationException"):
+            probe.client("events").put_events(Entries=[entry, entry])

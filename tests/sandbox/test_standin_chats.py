@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
-from askwire.sandbox._chats import Chats
+from askwire.sandbox._chats import Chats, standin
 from askwire.sandbox._chats.server import Response
 from askwire.sandbox._chats.traffic import Buckets, Rate
 from tests.sandbox.standin_rig import in_background, run
@@ -255,3 +255,47 @@ def test_webhooks_have_the_fields_of_recorded_ones(rig, shared, recording, act, 
 
     missing = {path for path, kind in fields(recorded) - fields(payload) if kind is not type(None)}
     assert {path.rpartition(".")[2] for path in missing} == set(absent.split())
+
+
+@pytest.mark.parametrize(
+    ("shown", "label"),
+    [
+        ("2. Europe", "Europe"),
+        ("Europe, but…", "Europe, but slowly"),
+        ("2. Europe, b…", "Europe, but slowly"),
+    ],
+)
+def test_a_press_finds_a_label_that_was_numbered_or_cut(rig, shown, label):
+    rig.post("telegram", button=shown)
+    question = rig.chats.chat("telegram").next_message()
+
+    assert question.press(label).payload["callback_query"]["data"] == "a"
+    with pytest.raises(LookupError, match="never had a button"):
+        question.press("Euro")
+
+
+@pytest.mark.parametrize("platform", ["slack", "telegram", "whatsapp"])
+def test_people_edit_and_delete_only_their_own_messages(rig, platform):
+    rig.post(platform)
+    chat = rig.chats.chat(platform)
+    question, mine = chat.next_message(), chat.say("yes").message
+
+    mine.edit("no")
+    assert (mine.text, mine.edited) == ("no", True)
+    mine.delete()
+    assert chat.messages == [question]
+    for message in (question, mine):
+        with pytest.raises(ValueError, match="Nobody can edit"):
+            message.edit("maybe")
+
+
+def test_a_webhook_that_takes_too_long_is_recorded(rig, monkeypatch):
+    chat = rig.chats.chat("telegram")
+    monkeypatch.setattr(standin, "PLATFORM_TIMEOUT_S", 3600)
+    chat.say("in time")
+    monkeypatch.setattr(standin, "PLATFORM_TIMEOUT_S", 0)
+    late = chat.say("too slow")
+
+    assert [(each.platform, each.payload) for each in rig.chats.slow_webhooks()] == [
+        ("telegram", late.payload)
+    ]

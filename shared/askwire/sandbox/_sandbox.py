@@ -15,7 +15,7 @@ from askwire import Client, _app, _names
 from askwire._operator.stack import Stack
 from askwire._rules.chats import targets
 from askwire._rules.config.config import Config
-from askwire.sandbox._chats import Call, Chat, Chats
+from askwire.sandbox._chats import Call, Chat, Chats, SlowWebhook
 from askwire.sandbox._chats.standin import SAMPLE_USERS
 from askwire.sandbox._emulator import Emulator, deploy
 from askwire.sandbox._page import Api, PageServer
@@ -159,6 +159,11 @@ class Sandbox:
         """The API calls that a platform has received, each with `method`, `params` and `response`."""
         self._require_running()
         return self._chats.calls(platform, method)
+
+    def slow_webhooks(self) -> list[SlowWebhook]:
+        """The webhooks that took over 3 s since the last reset. Slack and Discord would have given up."""
+        self._require_running()
+        return self._chats.slow_webhooks()
 
     def deliver(self, platform: str, payload: dict[str, Any] | bytes) -> httpx.Response:
         """Sign a raw webhook payload, post it to the stack, and return the response."""

@@ -44,7 +44,9 @@ class Probe:
 
     def start(self, machine, data=None, name=None):
         return self.client("stepfunctions").start_execution(
-            stateMachineArn=machine, name=name or uuid.uuid4().hex, input=json.dumps(data or {})
+            stateMachineArn=machine,
+            name=name or uuid.uuid4().hex,
+            input=json.dumps(data or {}, ensure_ascii=False),
         )["executionArn"]
 
     def ending(self, execution):

@@ -10,14 +10,15 @@ from typing import Any, Literal, Self
 
 import httpx
 
+from .changes import Changes
 from .discord import Discord
-from .model import Changes, Chat, Message
+from .model import Chat, Message
 from .server import Json, Request, Response, Server
 from .slack import Slack
 from .standin import StandIn
 from .telegram import Telegram
 from .traffic import Buckets, Call, Fault, Hold
-from .webhooks import Courier, Signature, Webhook
+from .webhooks import Courier, Signature, SlowWebhook, Webhook
 from .whatsapp import WhatsApp
 
 
@@ -66,7 +67,7 @@ class Chats:
             server.stop()
 
     def reset(self) -> None:
-        """Go back to the default world. Connections stay, and no id is used again."""
+        """Restore the default users and chats. Connections stay, and no id is used again."""
         with self._lock:
             self._courier.forget()
             for standin in self._standins.values():
@@ -228,11 +229,15 @@ class Chats:
         with self._lock:
             return list(self._standin(platform).webhooks)
 
+    def slow_webhooks(self) -> list[SlowWebhook]:
+        """Every delivery of a webhook that took over 3 s, on any platform."""
+        return [slow for standin in self._standins.values() for slow in standin.slow_webhooks]
+
     def flush(self, timeout_s: float = 30) -> None:
         """Wait for the webhooks that go out in the background: Slack's echoes and WhatsApp's statuses."""
         self._courier.flush(timeout_s)
 
-    # Making trouble
+    # Injecting faults
 
     def deliver(
         self, platform: str, payload: Json | bytes, *, signature: Signature = "good", url: str | None = None

@@ -4,16 +4,13 @@ from __future__ import annotations
 
 import itertools
 import re
-import threading
 import time
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple, Protocol
 
+from .changes import Changes as Changes
 from .server import Json
-
-if TYPE_CHECKING:
-    from .standin import StandIn
-    from .webhooks import Webhook
+from .webhooks import Webhook
 
 Media = Literal["sticker", "voice"]
 
@@ -22,20 +19,6 @@ URL = re.compile(r"https?://[^\s<>]*[^\s<>.,;:!?)\]'\"]")
 _NUMBER = re.compile(r"^\d+\. ")
 
 _keys = itertools.count(1)
-
-
-class Changes:
-    """The one lock over all chats, and a counter that grows whenever they change."""
-
-    def __init__(self) -> None:
-        self.lock = threading.Condition()
-        self.version = 0
-
-    def bump(self) -> int:
-        with self.lock:
-            self.version += 1
-            self.lock.notify_all()
-            return self.version
 
 
 class Link(NamedTuple):
@@ -83,6 +66,32 @@ class Room:
     unseen: list[Message] = field(default_factory=list)
 
 
+class Platform(Protocol):
+    """What messages and chats need from their stand-in. `StandIn` documents each method."""
+
+    name: ClassVar[str]
+    changes: Changes
+    bot: User
+    rooms: dict[str, Room]
+
+    def user(self, name: str) -> User: ...
+    def speaker(self, room: Room, name: str | None) -> User: ...
+    def write(
+        self,
+        room: Room,
+        thread: str | None,
+        name: str | None,
+        text: str,
+        *,
+        reply_to: Message | None = None,
+        media: Media | None = None,
+    ) -> Webhook: ...
+    def pressed(self, message: Message, seen: Json, button: Json, user: User, text: str) -> Webhook: ...
+    def message_edited(self, message: Message, user: User, text: str) -> Webhook: ...
+    def message_deleted(self, message: Message, user: User) -> Webhook: ...
+    def message_forwarded(self, room: Room, thread: str | None, user: User, text: str) -> Webhook: ...
+
+
 class Message:
     """One message. Its attributes are live: they follow every edit.
 
@@ -93,7 +102,7 @@ class Message:
 
     def __init__(
         self,
-        standin: StandIn,
+        standin: Platform,
         room: Room,
         id: str,
         author: User,
@@ -210,7 +219,7 @@ class Chat:
     message is written but its webhook waits for `.send()`, to arrive late or out of order.
     """
 
-    _standin: StandIn
+    _standin: Platform
     _id: str
     thread: str | None = None
 

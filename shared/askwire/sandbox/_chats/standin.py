@@ -11,10 +11,11 @@ from typing import Any, ClassVar
 
 import httpx
 
-from .model import Changes, Media, Message, Room, Shown, User
+from .changes import Changes
+from .model import Media, Message, Room, Shown, User
 from .server import Json, Request, Response
 from .traffic import Buckets, Call, Fault, Hold, Rate, Refused
-from .webhooks import Courier, Signature, Webhook
+from .webhooks import PLATFORM_TIMEOUT_S, Courier, Signature, SlowWebhook, Webhook
 
 SAMPLE_USERS = ("ana", "ben", "cy")
 BOT_NAME = "askwire"
@@ -48,6 +49,7 @@ class StandIn(ABC):
         self.rooms: dict[str, Room] = {}
         self.calls: list[Call] = []
         self.webhooks: list[Webhook] = []
+        self.slow_webhooks: list[SlowWebhook] = []
         self.faults: list[Fault] = []
         self.buckets: Buckets | None = None
         for name in SAMPLE_USERS:
@@ -58,7 +60,7 @@ class StandIn(ABC):
         while self.holds:
             self.holds.pop().released.set()
 
-    # The world
+    # Users and chats
 
     @abstractmethod
     def new_secrets(self) -> dict[str, str]: ...
@@ -130,6 +132,7 @@ class StandIn(ABC):
     # What people do
 
     def speaker(self, room: Room, name: str | None) -> User:
+        """Return the named user, or by default the owner of a one-to-one chat, or the first sample user."""
         return self.user(name) if name else room.owner or self.user(SAMPLE_USERS[0])
 
     def write(
@@ -142,6 +145,7 @@ class StandIn(ABC):
         reply_to: Message | None = None,
         media: Media | None = None,
     ) -> Webhook:
+        """Write a message as the named user, and return its unsent webhook."""
         with self.changes.lock:
             return self.written(room, thread, self.speaker(room, name), text, reply_to, media)
 
@@ -198,7 +202,12 @@ class StandIn(ABC):
         if signature != "missing":
             secrets = self.new_secrets() if signature == "wrong" else self.secrets
             headers |= self.sign(body, secrets, int(time.time()) - STALE_S * (signature == "stale"))
-        return self.courier.request("POST", url, body, headers)
+        sent_at = time.time()
+        try:
+            return self.courier.request("POST", url, body, headers)
+        finally:
+            if (took_s := time.time() - sent_at) > PLATFORM_TIMEOUT_S:
+                self.slow_webhooks.append(SlowWebhook(self.name, payload, sent_at, took_s))
 
     def deliver(self, url: str, payload: Json | bytes, signature: Signature) -> httpx.Response:
         """Post a payload that the stand-in did not build itself."""

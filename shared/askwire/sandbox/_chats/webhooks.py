@@ -8,24 +8,46 @@ import queue
 import threading
 import time
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Literal
+from typing import Any, ClassVar, Literal, NamedTuple, Protocol
 
 import httpx
 
+from .changes import Changes
 from .server import Json
-
-if TYPE_CHECKING:
-    from .model import Message
-    from .standin import StandIn
 
 Signature = Literal["good", "stale", "wrong", "missing"]
 
-# The platforms wait 3 s, but a busy test machine must not turn into a lost webhook.
+# Slack and Discord give up on a webhook after this long.
+PLATFORM_TIMEOUT_S = 3
+# The stand-ins wait longer, so that a busy test machine loses no webhook. They record the slow ones.
 TIMEOUT_S = 60
 RETRY_DELAYS_S = (0, 0.1, 0.4)
 BACKGROUND_THREADS = 4
 
 logger = logging.getLogger(__name__)
+
+
+class SlowWebhook(NamedTuple):
+    """A delivery whose response took longer than `PLATFORM_TIMEOUT_S`."""
+
+    platform: str
+    payload: Json | bytes
+    sent_at: float
+    took_s: float
+
+
+class Sender(Protocol):
+    """What a webhook needs from the stand-in that sends it."""
+
+    name: ClassVar[str]
+    changes: Changes
+    webhook_url: str | None
+    webhooks: list[Webhook]
+
+    def post(self, url: str, payload: Json, *, retry: int) -> httpx.Response: ...
+    def wants_retry(self, response: httpx.Response) -> bool: ...
+    def delivered(self, webhook: Webhook) -> None: ...
+    def undelivered(self, webhook: Webhook) -> None: ...
 
 
 class Webhook:
@@ -37,10 +59,10 @@ class Webhook:
 
     def __init__(
         self,
-        standin: StandIn,
+        standin: Sender,
         payload: Json,
         *,
-        message: Message | None = None,
+        message: Any = None,
         retried: bool = True,
         heard: bool = True,
         then: Callable[[Webhook], Webhook | None] | None = None,
@@ -51,7 +73,7 @@ class Webhook:
         self.then = then  # builds what follows the first delivery
         self.platform = standin.name
         self.payload = payload
-        self.message = message  # what the person wrote
+        self.message = message  # the `Message` that the person wrote, if any
         self.attempts = 0
         self.response: httpx.Response | None = None
         self.error: httpx.TransportError | None = None
@@ -102,6 +124,8 @@ class Webhook:
 
 
 class Courier:
+    """Sends HTTP requests to loopback, now or from background threads."""
+
     def __init__(self, rewrite_url: Callable[[str], str]) -> None:
         self._rewrite_url = rewrite_url
         self._client: httpx.Client | None = None

@@ -25,10 +25,22 @@ def serve(descriptor: str) -> None:
     import hypercorn.asyncio
     import hypercorn.config
 
-    from . import control, durable, faults, functions, iam, resources, state_machines, task_tokens, triggers
+    from . import (
+        control,
+        durable,
+        faults,
+        functions,
+        iam,
+        resources,
+        sizes,
+        state_machines,
+        task_tokens,
+        triggers,
+    )
 
     for corrections in (durable, faults, functions, iam, resources, state_machines, task_tokens, triggers):
         corrections.install()
+    sizes.install()
 
     with suppress(ValueError, OSError):
         _, most = resource.getrlimit(resource.RLIMIT_NOFILE)

@@ -15,12 +15,14 @@ from ministack.core.responses import error_response_json, json_response, now_iso
 from ministack.services import lambda_svc
 from ministack.services import stepfunctions as sfn
 
-from . import iam, task_tokens
+from . import iam, sizes, task_tokens
 from .task_tokens import Attempt, TaskError
 
 Json = dict[str, Any]
 
 CALLBACK = ".waitForTaskToken"
+# These end the execution, even if the state retries or catches States.ALL.
+TERMINAL_ERRORS = ("States.Runtime", "States.DataLimitExceeded")
 HURRIED_PAUSE_S = 0.5
 DEFAULT_TIMEOUT_S = 99_999_999
 EXECUTION_NAME = re.compile(r'[^\s<>{}\[\]?*"#%\\^|~`$&,;:/\x00-\x1f\x7f-\x9f]{1,80}')
@@ -108,8 +110,7 @@ def _execute_task(state: Json, data: Any, execution: Json, context: Json) -> tup
         try:
             return _output(state, data, context, _attempt(state, data, execution, context))
         except TaskError as error:
-            # Nothing retries or catches States.Runtime, not even States.ALL.
-            if error.error == "States.Runtime" or execution["status"] != "RUNNING":
+            if error.error in TERMINAL_ERRORS or execution["status"] != "RUNNING":
                 raise
             kind = "TimedOut" if error.error == "States.Timeout" else "Failed"
             _record(execution, kind, state, error=error.error, cause=error.cause)
@@ -133,6 +134,7 @@ def _attempt(state: Json, data: Any, execution: Json, context: Json) -> Any:
             data = sfn._apply_input_path(state, data, context)
             _require_paths(state.get("Parameters"), data)
             arguments = sfn._apply_parameters(state, data, context)
+        sizes.check_payload(arguments)
         timeout_s = _seconds("TimeoutSeconds", state, data, context)
         heartbeat_s = _seconds("HeartbeatSeconds", state, data, context)
     except TaskError as error:
@@ -151,7 +153,8 @@ def _attempt(state: Json, data: Any, execution: Json, context: Json) -> Any:
     _record(execution, "Scheduled", state, timeoutInSeconds=timeout_s)
     spawn_background(work)
     result = attempt.wait(timeout_s, heartbeat_s)
-    _record(execution, "Succeeded", state, output=json.dumps(result))
+    sizes.check_payload(result)
+    _record(execution, "Succeeded", state, output=json.dumps(result, ensure_ascii=False))
     return result
 
 
@@ -199,6 +202,7 @@ def _output(state: Json, data: Any, context: Json, result: Any) -> tuple[Any, st
     else:
         output = sfn._apply_result_path(state, data, sfn._apply_result_selector(state, result))
         output = sfn._apply_output_path(state, output, context)
+    sizes.check_payload(output)
     return output, sfn._next_or_end(state)
 
 
