@@ -24,3 +24,8 @@ class Cache(Generic[T]):
             self._entries.clear()
         self._entries[key] = (asked_at, value)
         return value
+
+    def peek(self, key: Hashable) -> T | None:
+        """Return the cached value if it is still fresh, without loading one."""
+        entry = self._entries.get(key)
+        return entry[1] if entry and time.monotonic() - entry[0] < self._max_age_s else None

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from askwire._channels.base import split, utf16_length
-from askwire._channels.slack import blocks
+from askwire._channels.slack import blocks, markup
+from askwire._channels.slack.content import read_content
 from askwire._channels.telegram import layout
 from askwire._rules.chats.card import Button, Card, Instruction
 from tests.fuzzing import seeded
@@ -27,24 +28,28 @@ from tests.fuzzing import seeded
     ],
 )
 def test_slack_markup_reads_as_plain_text(sent, typed):
-    assert blocks.as_typed(sent) == typed
+    assert markup.as_typed(sent) == typed
 
 
 def test_slack_emoji_read_as_the_characters_that_were_typed():
     elements = [
+        {"type": "text", "text": "10:30"},
         {"type": "emoji", "name": "+1", "unicode": "1f44d"},
         {"type": "emoji", "name": "+1", "unicode": "1f44d-1f3fd", "skin_tone": 4},
+        {"type": "text", "text": " "},
         {"type": "emoji", "name": "parrot"},
     ]
     rich = [{"type": "rich_text", "elements": [{"type": "rich_text_section", "elements": elements}]}]
 
-    assert blocks.as_typed("10:30:+1::+1::skin-tone-4: :parrot:", rich) == "10:30👍👍🏽 :parrot:"
+    message = {"text": "10:30:+1::+1::skin-tone-4: :parrot:", "blocks": rich}
+
+    assert read_content(message, ["U0"]).text == "10:30👍👍🏽 :parrot:"
 
 
 @seeded(60)
 @given(st.text("&<>|@#!;ampltg "))
 def test_escaping_for_slack_loses_nothing(text):
-    assert blocks.as_typed(blocks.escape(text)) == text
+    assert markup.as_typed(markup.escape(text)) == text
 
 
 @pytest.mark.parametrize(

@@ -75,6 +75,10 @@ class Channel(ABC):
         """Return False if the platform reports that the account does not exist. Most cannot check."""
         return True
 
+    def other_ids(self, account: str) -> tuple[str, ...]:
+        """Return any further ids under which the same account's messages may arrive."""
+        return ()
+
     def parts(self, card: Card) -> list[Card]:
         """Split a card into messages. The text must split the same way before and after an ask ends."""
         return [card]

@@ -1,6 +1,7 @@
 """Calling Slack's Web API, which reports most failures as HTTP 200 with `ok: false`."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from pydantic import Field
@@ -10,8 +11,15 @@ from askwire._channels.errors import Ambiguous, RateLimited, Rejected, Transient
 from askwire._rules.model import Model
 
 _BAD_TOKEN = {"invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive"}
-# The last two mean that the workspace is being moved into an organisation.
-_UNAVAILABLE = {"service_unavailable", "request_timeout", "team_added_to_org", "org_login_required"}
+_UNAVAILABLE = {
+    "service_unavailable",
+    "request_timeout",
+    "update_failed",
+    # These last while a workspace or a channel is being moved.
+    "team_added_to_org",
+    "org_login_required",
+    "external_channel_migrating",
+}
 _FIXES = {
     "not_in_channel": "Invite the bot to the channel.",
     "channel_not_found": "Check the id, and invite the bot if the channel is private.",
@@ -19,6 +27,7 @@ _FIXES = {
     "messages_tab_disabled": "Turn on the Messages tab in the Slack app's App Home settings.",
     "missing_scope": "Run `askwire doctor` to see which scope the app lacks.",
 }
+_MAX_PAGES = 100
 
 
 class Credentials(Model):
@@ -27,6 +36,9 @@ class Credentials(Model):
     bot_user_id: str
     bot_id: str
     api_url: str = "https://slack.com/api"
+    # The bot's workspace, and its Enterprise Grid organisation. Version 0.1.0 stored neither.
+    team_id: str | None = None
+    enterprise_id: str | None = None
 
 
 class SlackRejected(Rejected):
@@ -40,14 +52,24 @@ class Api:
         self._headers = {"Authorization": f"Bearer {token}"}
         self._url = url.rstrip("/")
 
-    def read(self, method: str, *, timeout_s: float = http.LOOKUP_TIMEOUT_S, **params: Any) -> dict[str, Any]:
+    def read(self, method: str, **params: Any) -> dict[str, Any]:
         # Slack's read methods take forms, not JSON.
-        return self.call(method, timeout_s, data=params, headers=self._headers).body
+        return self.call(method, http.LOOKUP_TIMEOUT_S, data=params, headers=self._headers).body
 
-    def write(self, method: str, *, timeout_s: float = http.POST_TIMEOUT_S, **params: Any) -> dict[str, Any]:
+    def pages(self, method: str, cursor: str = "", **params: Any) -> Iterator[tuple[dict[str, Any], str]]:
+        """Yield each page of a listing, with the cursor of the next one."""
+        for _ in range(_MAX_PAGES):
+            page = self.read(method, cursor=cursor, **params)
+            cursor = page.get("response_metadata", {}).get("next_cursor") or ""
+            yield page, cursor
+            # A short page is not the end. Only an empty cursor is.
+            if not cursor:
+                return
+
+    def write(self, method: str, **params: Any) -> dict[str, Any]:
         headers = {**self._headers, "Content-Type": "application/json; charset=utf-8"}
         given = {name: value for name, value in params.items() if value is not None}
-        return self.call(method, timeout_s, json=given, headers=headers).body
+        return self.call(method, http.POST_TIMEOUT_S, json=given, headers=headers).body
 
     def call(self, method: str, timeout_s: float, **request: Any) -> http.Response:
         request.setdefault("headers", self._headers)

@@ -1,9 +1,12 @@
-"""Laying a card out in Block Kit, and reading Slack's markup back as plain text."""
+"""Laying a card out in Block Kit."""
 
+import json
 import re
-from contextlib import suppress
+from collections.abc import Iterator
 from typing import Any
 
+from askwire._channels.base import split
+from askwire._channels.slack.markup import escape
 from askwire._rules.chats.buttons import REF_PATTERN
 from askwire._rules.chats.card import Card, Instruction, deadline_text
 
@@ -12,33 +15,50 @@ Json = dict[str, Any]
 _STYLES = {"approve": "primary", "reject": "danger"}
 # chat.update refuses a `text` over 4,000 bytes, though its reference says characters. Mentions need room too.
 _MAX_FALLBACK_BYTES = 3_000
-_MARKUP = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
+# Slack documents no limit on the size of all blocks together, but has refused about 11,300 characters.
+_MAX_BLOCKS_CHARS = 11_200
+# Kept free in the last part for the most mentions, buttons and status that a card can have.
+_RESERVED_CHARS = 4_800
+# The JSON that one address adds: its own element, and a new one for the text after it.
+_CHARS_PER_ADDRESS = 55
+_ADDRESS = re.compile(r"\bhttps?://[^\s<>\"`|]+", re.IGNORECASE)
+
+
+def parts(card: Card) -> list[Card]:
+    """Split a card whose blocks might be too large for one message."""
+    room = max(_MAX_BLOCKS_CHARS - _RESERVED_CHARS - _size(_links(card)), 200)
+    if _size(list(_linked(card.text))) <= room:
+        return [card]
+    return split(card, room=_MAX_BLOCKS_CHARS - 500, room_in_last=room, size=_size_at_most)
 
 
 def layout(card: Card) -> Json:
-    """The `text` and `blocks` of a message.
+    """Return the `text` and `blocks` of a message.
 
-    Anyone's words go in rich_text, the one block that parses nothing and keeps line breaks.
+    The card's text goes in rich_text, the one block that parses nothing and keeps line breaks.
     `text` is only what a notification shows.
     """
     mentions = [element for id in card.mentions for element in (_mention(id), _text(" "))]
-    links = [
-        element
-        for label, url in card.links
-        for element in (_text("\n"), {"type": "link", "url": url, "text": label})
-    ]
-    blocks = [_rich([*mentions, _text(card.text), *links])]
-    if card.ref:
-        blocks[0]["block_id"] = f"askwire:{card.ref}"
+    blocks = [_rich([*mentions, *_linked(card.text), *_links(card)])]
     if card.buttons:
         blocks.append({"type": "actions", "elements": _buttons(card)})
     if card.status:
-        blocks.append(_rich([{**_text(card.status), "style": {"bold": True}}]))
+        # No text can draw a divider or turn bold, so no question can imitate this line.
+        blocks += [{"type": "divider"}, _rich([{**_text(card.status), "style": {"bold": True}}])]
     if card.instruction and card.deadline:
         blocks.append(
             {"type": "context", "elements": [{"type": "mrkdwn", "text": _how(card, card.deadline)}]}
         )
+    # Block ids are invisible, and Slack returns them. A question always has two blocks or more.
+    if card.nonce:
+        blocks[-1]["block_id"] = _nonce_id(card.nonce)
+    if card.ref:
+        blocks[0]["block_id"] = f"askwire:{card.ref}"
     return {"text": _fallback(card), "blocks": blocks}
+
+
+def has_nonce(message: Json, nonce: str) -> bool:
+    return any(block.get("block_id") == _nonce_id(nonce) for block in message.get("blocks", ()))
 
 
 def ref_in(message: Json) -> str | None:
@@ -49,45 +69,51 @@ def ref_in(message: Json) -> str | None:
     return next((found[1] for found in ids if found), None)
 
 
-def escape(text: str) -> str:
-    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+def _nonce_id(nonce: str) -> str:
+    return f"askwire-post:{nonce}"
 
 
-def as_typed(text: str, blocks: object = None) -> str:
-    """A message as its sender wrote it. `text` has only the names of emoji, and `blocks` the characters."""
-    if emoji := _emoji_in(blocks):
-        # Longest first, so that a skin tone stays with its emoji.
-        codes = "|".join(map(re.escape, sorted(emoji, key=len, reverse=True)))
-        text = re.sub(codes, lambda code: emoji[code[0]], text)
-    return _MARKUP.sub(_shown, text).replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+def _size(value: object) -> int:
+    return len(json.dumps(value, ensure_ascii=False, separators=(",", ":")))
 
 
-def _emoji_in(blocks: object) -> dict[str, str]:
-    found, lists = {}, [blocks]
-    while lists:
-        elements = lists.pop()
-        for element in elements if isinstance(elements, list) else ():
-            match element:
-                case {"type": "emoji", "name": str(name), "unicode": str(points)}:
-                    tone = f":skin-tone-{element['skin_tone']}:" if "skin_tone" in element else ""
-                    with suppress(ValueError, OverflowError):
-                        found[f":{name}:{tone}"] = "".join(chr(int(point, 16)) for point in points.split("-"))
-                case {"elements": inner}:
-                    lists.append(inner)
-    return found
+def _size_at_most(text: str) -> int:
+    """Return an upper bound of the text's size in blocks. Any colon may belong to an address."""
+    return _size(text) - len('""') + text.count(":") * _CHARS_PER_ADDRESS
 
 
-def _shown(markup: re.Match[str]) -> str:
-    target, label = markup[1], markup[2]
-    if target[0] in "@#":
-        return target[0] + (label or target[1:])
-    if target[0] == "!":
-        return label if label and "^" in target else f"@{target[1:]}"
-    if not label:
-        return target.removeprefix("mailto:")
-    # Slack links "example.com" by itself. A label that someone chose would otherwise hide the address.
-    is_own_label = label in (target, re.sub(r"^(https?://|mailto:)", "", target))
-    return label if is_own_label or target.startswith("tel:") else f"{label} ({target})"
+def _linked(text: str) -> Iterator[Json]:
+    """Yield the text as elements, with each address as a link. Slack links nothing in rich_text by itself."""
+    done = 0
+    for found in _ADDRESS.finditer(text):
+        address = _without_punctuation(found[0])
+        # An address with invisible characters could lead somewhere other than it seems to.
+        if address.isprintable() and address.partition("://")[2]:
+            if found.start() > done:
+                yield _text(text[done : found.start()])
+            yield {"type": "link", "url": address}
+            done = found.start() + len(address)
+    if text[done:]:
+        yield _text(text[done:])
+
+
+def _without_punctuation(address: str) -> str:
+    """Remove the sentence's punctuation from the end of an address, but not a bracket that it opened."""
+    bare = address.rstrip(".,;:!?'*)]}")
+    for closer in address[len(bare) :]:
+        opener = {")": "(", "]": "[", "}": "{"}.get(closer)
+        if not opener or bare.count(opener) <= bare.count(closer):
+            break
+        bare += closer
+    return bare
+
+
+def _links(card: Card) -> list[Json]:
+    return [
+        element
+        for label, url in card.links
+        for element in (_text("\n"), {"type": "link", "url": url, "text": label})
+    ]
 
 
 def _text(text: str) -> Json:

@@ -1,24 +1,33 @@
 """Slack as a channel."""
 
 from contextlib import suppress
+from typing import Any
 
 from askwire._channels import http
 from askwire._channels.base import Channel, Listener, WebhookRequest, WebhookResponse
 from askwire._channels.errors import Ambiguous, ChannelError
 from askwire._channels.slack import blocks, events
-from askwire._channels.slack.api import Api, Credentials
-from askwire._channels.slack.directory import Directory
+from askwire._channels.slack.api import Api, Credentials, SlackRejected
+from askwire._channels.slack.directory import Directory, name_of
+from askwire._channels.slack.markup import escape
+from askwire._channels.slack.senders import Senders
 from askwire._rules.chats.card import Card
 from askwire._rules.chats.chat import Chat, Posted
 from askwire._rules.chats.inbound import InboundMessage, Sender
 from askwire._rules.chats.targets import Target
 
+# `find` looks this much further back, in case Slack's clock is behind ours.
+_CLOCK_MARGIN_S = 60
+
 
 class Slack(Channel):
+    can_find_posts = True
+
     def __init__(self, credentials: Credentials) -> None:
         self._credentials = credentials
         self._api = Api(credentials.token, credentials.api_url)
         self._directory = Directory(self._api)
+        self._senders = Senders(credentials, self._directory)
 
     def resolve(self, target: Target) -> Chat:
         return self._directory.resolve(target)
@@ -29,23 +38,42 @@ class Slack(Channel):
     def knows(self, account: str) -> bool:
         return self._directory.knows(account)
 
+    def other_ids(self, account: str) -> tuple[str, ...]:
+        return self._directory.other_ids(account)
+
+    def parts(self, card: Card) -> list[Card]:
+        return blocks.parts(card)
+
     def post(self, chat: Chat, card: Card) -> Posted:
+        thread = chat.thread or card.reply_to
         response = self._api.write(
             "chat.postMessage",
             channel=chat.id,
-            thread_ts=chat.thread or card.reply_to,
+            thread_ts=thread,
+            reply_broadcast=True if thread and card.broadcast else None,
             mrkdwn=False,
             unfurl_links=False,
             unfurl_media=False,
-            **blocks.layout(card),
+            **self._layout(card),
         )
         if "ts" not in response:
             raise Ambiguous("Slack's answer did not name the message.")
-        return Posted(message=response["ts"], order=float(response["ts"]))
+        return _posted(response)
+
+    def find(self, chat: Chat, card: Card, *, since: float) -> Posted | None:
+        if not card.nonce:
+            raise Ambiguous("The post has no nonce to look for.")
+        where = {"channel": chat.id, "oldest": f"{max(since - _CLOCK_MARGIN_S, 0):.6f}"}
+        try:
+            if thread := chat.thread or card.reply_to:
+                return self._search("conversations.replies", card.nonce, ts=thread, **where)
+            return self._search("conversations.history", card.nonce, **where)
+        except SlackRejected as error:
+            raise Ambiguous(f"Slack did not let the bot read the chat ({error.code}).") from None
 
     def edit(self, chat: Chat, message: str, card: Card) -> None:
         # Without `parse`, an edit links the names in `text` that the post left alone.
-        self._api.write("chat.update", channel=chat.id, ts=message, parse="none", **blocks.layout(card))
+        self._api.write("chat.update", channel=chat.id, ts=message, parse="none", **self._layout(card))
 
     def verify(self, request: WebhookRequest, now: float) -> bool:
         return request.method == "POST" and events.is_signed(request, self._credentials.signing_secret, now)
@@ -54,30 +82,51 @@ class Slack(Channel):
         body = events.read_body(request.body)
         if body.get("type") == "url_verification":
             return WebhookResponse.json({"challenge": str(body.get("challenge", ""))[:1000]})
-        answer = events.answer_in(body, self._credentials)
-        if answer and (hint := listener.on_message(answer).hint):
-            self._whisper(answer, hint)
+        with http.time_budget():
+            if message := events.message_in(body, self._senders):
+                self._show_hint(message, listener.on_message(message).hint)
+            elif message := events.edit_in(body, self._senders):
+                self._show_hint(message, listener.on_edit(message).hint)
         return WebhookResponse()
 
     def name_of(self, sender: Sender) -> str | None:
         user_id = sender.id.removeprefix("slack:")
-        return None if user_id.startswith("B") else self._directory.name_of(user_id)
+        return None if user_id.startswith("B") else name_of(self._directory.user(user_id))
 
     def ref_shown_in(self, chat: Chat, message: str) -> str | None:
-        thread = self._api.read(
-            "conversations.replies", timeout_s=http.QUICK_TIMEOUT_S, channel=chat.id, ts=message, limit=1
-        )
+        thread = self._api.read("conversations.replies", channel=chat.id, ts=message, limit=1)
         root = (thread.get("messages") or [{}])[0]
-        is_ours = root.get("ts") == message and root.get("bot_id") == self._credentials.bot_id
-        return blocks.ref_in(root) if is_ours else None
+        return blocks.ref_in(root) if root.get("ts") == message and self._is_ours(root) else None
 
-    def _whisper(self, answer: InboundMessage, hint: str) -> None:
+    def _layout(self, card: Card) -> dict[str, Any]:
+        mentions = dict.fromkeys(filter(None, map(self._directory.mentionable, card.mentions)))
+        return blocks.layout(card._replace(mentions=tuple(mentions)))
+
+    def _search(self, method: str, nonce: str, **where: str) -> Posted | None:
+        for page, cursor in self._api.pages(method, limit=200, **where):
+            for message in page.get("messages", ()):
+                if self._is_ours(message) and blocks.has_nonce(message, nonce):
+                    return _posted(message)
+            if "messages" in page and not cursor and not page.get("has_more"):
+                return None
+        raise Ambiguous("Slack did not show all of the chat's recent messages.")
+
+    def _is_ours(self, message: dict[str, Any]) -> bool:
+        return self._senders.is_bot_itself(message.get("user"), message.get("bot_id"))
+
+    def _show_hint(self, message: InboundMessage, hint: str | None) -> None:
+        """Show a hint to the sender alone, if Slack takes it in time."""
+        if not hint:
+            return
         with suppress(ChannelError):
             self._api.write(
                 "chat.postEphemeral",
-                timeout_s=http.QUICK_TIMEOUT_S,
-                channel=answer.chat.id,
-                thread_ts=answer.chat.thread,
-                user=answer.sender.id.removeprefix("slack:"),
-                text=blocks.escape(hint),
+                channel=message.chat.id,
+                thread_ts=message.chat.thread,
+                user=message.sender.id.removeprefix("slack:"),
+                text=escape(hint),
             )
+
+
+def _posted(message: dict[str, Any]) -> Posted:
+    return Posted(message=message["ts"], order=float(message["ts"]))

@@ -1,11 +1,12 @@
 """Finding Slack's chats and people."""
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from askwire._cache import Cache
-from askwire._channels import http
-from askwire._channels.errors import NoSuchChat
+from askwire._channels.errors import ChannelError, NoSuchChat, Transient
 from askwire._channels.slack.api import Api, SlackRejected
 from askwire._rules.chats.chat import Chat
 from askwire._rules.chats.targets import Target
@@ -13,7 +14,7 @@ from askwire._rules.chats.targets import Target
 # Slack allows 20 channel listings a minute. A rename reaches the send policy within this time.
 _CACHED_FOR_S = 60
 _NOT_FOUND = {"channel_not_found", "user_not_found", "users_not_found", "invalid_arguments"}
-_MAX_PAGES = 100
+_CHANNELS = {"types": "public_channel,private_channel", "exclude_archived": "true", "limit": 999}
 
 
 class Directory:
@@ -22,6 +23,9 @@ class Directory:
         self._chats: Cache[Chat] = Cache(_CACHED_FOR_S)
         self._roots: Cache[str] = Cache(_CACHED_FOR_S * 10)
         self._users: Cache[dict[str, Any]] = Cache(_CACHED_FOR_S * 10)
+        self._bot_users: Cache[str | None] = Cache(_CACHED_FOR_S * 10)
+        # For each name being searched for, the cursor at which each listing was interrupted.
+        self._searches: Cache[dict[str, str]] = Cache(_CACHED_FOR_S * 10)
 
     def resolve(self, target: Target) -> Chat:
         if target.thread and not re.fullmatch(r"[0-9]{1,12}\.[0-9]{1,6}", target.thread):
@@ -46,37 +50,63 @@ class Directory:
     def knows(self, account: str) -> bool:
         return account[0] not in "UW" or self._user_id(account) is not None
 
+    def other_ids(self, account: str) -> tuple[str, ...]:
+        user = self._user_if_any(account) if account[0] in "UW" else None
+        return tuple(id for id in ids_of(user or {}) if id != account)
+
+    def mentionable(self, account: str) -> str | None:
+        """Return the id by which to mention an account. A B… id cannot be mentioned, but its bot user can."""
+        if not account.startswith("B"):
+            return account
+        with suppress(ChannelError):
+            return self._bot_users.get(
+                account, lambda: self._api.read("bots.info", bot=account).get("bot", {}).get("user_id")
+            )
+        return None
+
+    def user(self, handle: str) -> dict[str, Any]:
+        """Look up a user by id or e-mail address."""
+        method, field = ("users.lookupByEmail", "email") if "@" in handle else ("users.info", "user")
+        return self._users.get(handle, lambda: self._api.read(method, **{field: handle})["user"])
+
+    def cached_user(self, user_id: str) -> dict[str, Any]:
+        """Return the user if a recent look-up found them, and else an empty dict. It makes no call."""
+        return self._users.peek(user_id) or {}
+
+    def joined_channels(self) -> Iterator[Chat]:
+        return self._channels("users.conversations", {})
+
     def _user_id(self, handle: str) -> str | None:
+        user = self._user_if_any(handle)
+        return None if user is None or user.get("deleted") else str(user["id"])
+
+    def _user_if_any(self, handle: str) -> dict[str, Any] | None:
         try:
-            return str(self._user(handle)["id"])
+            return self.user(handle)
         except SlackRejected as error:
             if error.code in _NOT_FOUND:
                 return None
             raise
 
-    def name_of(self, user_id: str) -> str | None:
-        user = self._user(user_id, timeout_s=http.QUICK_TIMEOUT_S)
-        profile = user.get("profile", {})
-        name: str | None = profile.get("display_name") or profile.get("real_name") or user.get("name")
-        return name
-
     def _find(self, name: str) -> Chat:
         if name.startswith("#"):
             return self._by_name(name[1:])
         if "@" in name[1:] or re.fullmatch(r"[UW][A-Z0-9]+", name):
-            user = self._user(name)
+            user = self.user(name)
+            if user.get("deleted"):
+                raise NoSuchChat(f"The Slack account {name!r} is deactivated.")
             # Posting would take the user's id, but edits and events know only the D… id.
             return _direct(self._api.write("conversations.open", users=user["id"])["channel"]["id"], user)
         if re.fullmatch(r"[CGD][A-Z0-9]+", name):
             found = self._api.read("conversations.info", channel=name)["channel"]
-            return _direct(found["id"], self._user(found["user"])) if found.get("is_im") else _channel(found)
+            return _direct(found["id"], self.user(found["user"])) if found.get("is_im") else _channel(found)
         raise NoSuchChat(
             f"{name!r} is not a #channel, an id or an e-mail address. Display names identify nobody.",
             others=[f"slack:#{name.removeprefix('@')}"],
         )
 
     def _in_thread(self, chat: Chat, ts: str) -> Chat:
-        """Slack takes a reply's ts for its thread's, but events and the policy know only the root's."""
+        """Return the thread that holds this message. Events and the policy name a thread by its root."""
 
         def look_up() -> str:
             try:
@@ -90,32 +120,53 @@ class Directory:
         return chat.but(thread=self._roots.get((chat.id, ts), look_up))
 
     def _by_name(self, name: str) -> Chat:
-        others, cursor = [], ""
-        for _ in range(_MAX_PAGES):
-            page = self._api.read(
-                "conversations.list",
-                types="public_channel,private_channel",
-                exclude_archived="true",
-                limit=999,
-                cursor=cursor,
-            )
-            for found in page["channels"]:
-                if found["name"].lower() == name:
-                    return _channel(found)
-                others.append(f"slack:#{found['name']}")
-            # A short page is not the end. Only an empty cursor is.
-            if not (cursor := page.get("response_metadata", {}).get("next_cursor")):
-                break
+        """Search the bot's own channels first, since a large workspace takes minutes to list."""
+        others, cursors = {}, self._searches.get(name, dict)
+        for method in ("users.conversations", "conversations.list"):
+            for chat in self._channels(method, cursors):
+                if chat.names[0].lower() == f"#{name}":
+                    cursors.clear()
+                    return chat
+                others[chat.id] = f"slack:{chat.names[0]}"
         raise NoSuchChat(
             f"Slack has no channel #{name} that the bot can see. If it is private, invite the bot.",
-            others=others,
+            others=list(others.values()),
         )
 
-    def _user(self, handle: str, timeout_s: float = http.LOOKUP_TIMEOUT_S) -> dict[str, Any]:
-        method, field = ("users.lookupByEmail", "email") if "@" in handle else ("users.info", "user")
-        return self._users.get(
-            handle, lambda: self._api.read(method, timeout_s=timeout_s, **{field: handle})["user"]
-        )
+    def _channels(self, method: str, cursors: dict[str, str]) -> Iterator[Chat]:
+        try:
+            yield from self._listing(method, cursors)
+        except SlackRejected as error:
+            if error.code != "missing_argument":
+                raise
+            # A token for a whole organisation lists one workspace at a time.
+            for page, _ in self._api.pages("auth.teams.list"):
+                for team in page["teams"]:
+                    yield from self._listing(method, cursors, team_id=team["id"])
+
+    def _listing(self, method: str, cursors: dict[str, str], **team: str) -> Iterator[Chat]:
+        """Yield channels, keeping the place in `cursors` so that a try after a rate limit resumes there."""
+        key = f"{method}{team}"
+        try:
+            for page, cursor in self._api.pages(method, cursors.get(key, ""), **_CHANNELS, **team):
+                yield from map(_channel, page["channels"])
+                cursors[key] = cursor
+        except SlackRejected as error:
+            if error.code != "invalid_cursor" or not cursors.pop(key, None):
+                raise
+            raise Transient("Slack's list of channels expired while it was being read.") from None
+
+
+def ids_of(user: dict[str, Any]) -> tuple[str, ...]:
+    """Return a user's ids. On Enterprise Grid there can be one for the workspace and one for the whole."""
+    ids = (user.get("id"), (user.get("enterprise_user") or {}).get("id"))
+    return tuple(dict.fromkeys(filter(None, ids)))
+
+
+def name_of(user: dict[str, Any]) -> str | None:
+    profile = user.get("profile", {})
+    name: str | None = profile.get("display_name") or profile.get("real_name") or user.get("name")
+    return name
 
 
 def _channel(found: dict[str, Any]) -> Chat:

@@ -1,59 +1,21 @@
-"""Reading Slack's webhooks: messages from the Events API, and button presses."""
+"""Reading Slack's webhooks: messages and edits from the Events API, and button presses."""
 
 import hashlib
 import hmac
 import re
-from typing import Annotated, Any
+from typing import Any
 from urllib.parse import parse_qs
 
-from pydantic import Field, StringConstraints
-
 from askwire._channels.base import Unreadable, WebhookRequest, read_json, same_secret
-from askwire._channels.payloads import Id, Payload
-from askwire._channels.slack.api import Credentials
-from askwire._channels.slack.blocks import as_typed
+from askwire._channels.slack.content import read_content
+from askwire._channels.slack.kinds import SUBTYPES, Kind
+from askwire._channels.slack.payloads import Envelope, Event, Message, Press
+from askwire._channels.slack.senders import Senders
 from askwire._rules.chats.buttons import read_button_data
 from askwire._rules.chats.chat import Chat
-from askwire._rules.chats.inbound import InboundMessage, Sender
+from askwire._rules.chats.inbound import InboundMessage
 
 _MAX_CLOCK_SKEW_S = 300
-# Every other subtype is an edit, a deletion, or news such as someone joining.
-_SPOKEN = (None, "thread_broadcast", "file_share", "me_message", "bot_message")
-
-Ts = Annotated[str, StringConstraints(pattern=r"^[0-9]{1,12}(\.[0-9]{1,9})?$")]
-
-
-class _Message(Payload):
-    channel: Id
-    ts: Ts
-    text: str = ""
-    blocks: Any = None
-    user: Id | None = None
-    bot_id: Id | None = None
-    username: str | None = None
-    thread_ts: Ts | None = None
-    parent_user_id: Id | None = None
-
-
-class _User(Payload):
-    id: Id
-
-
-class _Container(Payload):
-    channel_id: Id
-    message_ts: Ts
-    thread_ts: Ts | None = None
-
-
-class _Action(Payload):
-    action_ts: Ts
-    value: str = ""
-
-
-class _Press(Payload):
-    user: _User
-    container: _Container
-    actions: list[_Action] = Field(min_length=1)
 
 
 def is_signed(request: WebhookRequest, secret: str, now: float) -> bool:
@@ -65,7 +27,7 @@ def is_signed(request: WebhookRequest, secret: str, now: float) -> bool:
 
 
 def read_body(body: bytes) -> dict[str, Any]:
-    """Events are JSON. Interactions are a form with JSON in its `payload` field."""
+    """Decode a webhook. An event is JSON, and a press is a form with JSON in its `payload` field."""
     if body.lstrip().startswith(b"{"):
         return read_json(body)
     try:
@@ -74,53 +36,93 @@ def read_body(body: bytes) -> dict[str, Any]:
         raise Unreadable from None
 
 
-def answer_in(body: dict[str, Any], bot: Credentials) -> InboundMessage | None:
-    event = body.get("event")
+def message_in(body: dict[str, Any], senders: Senders) -> InboundMessage | None:
+    """Return the new message or the press that a webhook reports, if any."""
     if body.get("type") == "block_actions":
-        return _press(_Press.read(body))
-    if (
-        isinstance(event, dict)
-        and event.get("type") in ("message", "app_mention")
-        and event.get("subtype") in _SPOKEN
-        # Editing a mention into an old message sends an app_mention for it.
-        and "edited" not in event
-    ):
-        return _message(_Message.read(event), bot)
-    return None
-
-
-def _message(message: _Message, bot: Credentials) -> InboundMessage | None:
-    ids = [f"slack:{id}" for id in (message.user, message.bot_id) if id]
-    if not ids or message.user in (bot.bot_user_id, "USLACKBOT") or message.bot_id == bot.bot_id:
+        return _press(Press.read(body), senders)
+    event = _message_event(body)
+    # Editing a mention into an old message sends an app_mention for it.
+    if not event or _kind(event) is Kind.NOT_WORDS or event.get("hidden") or "edited" in event:
         return None
+    inbound = _message(event, Event.read(event).channel, senders)
+    if inbound and inbound.sender.kind == "person":
+        external = senders.wrote_from_outside(Message.read(event), Envelope.read(body))
+        return inbound.but(sender=inbound.sender.but(external=external))
+    return inbound
+
+
+def edit_in(body: dict[str, Any], senders: Senders) -> InboundMessage | None:
+    """Return the message as it now reads, if the webhook reports that it was edited or deleted."""
+    fields = _message_event(body)
+    if fields.get("subtype") not in ("message_changed", "message_deleted"):
+        return None
+    event = Event.read(fields)
+    old, new = event.previous_message or {}, event.message
+    before = _message(old, event.channel, senders) if old else None
+    # Slack replaces a deleted message that has replies with a tombstone.
+    if fields["subtype"] == "message_deleted" or new.get("subtype") == "tombstone":
+        return before and before.but(text="", mentions_bot=False, sent_at=float(event.ts))
+    after = _message(new, event.channel, senders) if new else None
+    if after is None:
+        return None
+    if before is None:
+        changed = "edited" in new
+    else:
+        # Slack also reports a link's preview, and a thread's reply count, as a change.
+        changed = old.get("text") != new.get("text") or _content(before) != _content(after)
+    return after.but(sent_at=float(event.ts)) if changed else None
+
+
+def _message_event(body: dict[str, Any]) -> dict[str, Any]:
+    event = body.get("event")
+    return event if isinstance(event, dict) and event.get("type") in ("message", "app_mention") else {}
+
+
+def _kind(message: dict[str, Any]) -> Kind:
+    subtype = message.get("subtype")
+    return Kind.OWN if subtype is None else SUBTYPES.get(str(subtype), Kind.UNREADABLE)
+
+
+def _content(message: InboundMessage) -> tuple[object, ...]:
+    return message.text, message.source, message.unreadable
+
+
+def _message(fields: dict[str, Any], channel: str, senders: Senders) -> InboundMessage | None:
+    message = Message.read(fields)
+    sender = senders.author(message)
+    if sender is None or _kind(fields) is Kind.NOT_WORDS:
+        return None
+    content = read_content(fields | {"text": message.text}, senders.bot_ids)
     thread = message.thread_ts if message.thread_ts != message.ts else None
-    mention = re.compile(rf"<@{re.escape(bot.bot_user_id)}(?:\|[^>]*)?>[:,]?\s*")
-    leading = mention.match(message.text)
+    through_app = sender.kind == "person" and (message.bot_id or message.app_id or message.bot_profile)
     return InboundMessage(
         # A mention comes twice, under two event ids. Only the ts shows that it is one message.
         id=message.ts,
-        chat=_chat(message.channel, thread),
-        sender=Sender(
-            id=ids[0], also=tuple(ids[1:]), name=message.username, kind="bot" if message.bot_id else "person"
-        ),
-        text=as_typed(message.text[leading.end() :] if leading else message.text, message.blocks),
+        chat=_chat(channel, thread),
+        sender=sender,
+        text=content.text,
+        source="app" if through_app else "forwarded" if content.forwarded else "own",
+        unreadable=content.unreadable or _kind(fields) is Kind.UNREADABLE,
         quoted=thread,
-        quotes_bot=message.parent_user_id in (None, bot.bot_user_id),
-        mentions_bot=f"<@{bot.bot_user_id}" in message.text,
+        quotes_bot=message.parent_user_id in (None, *senders.bot_ids),
+        mentions_bot=content.mentions_bot,
         order=float(message.ts),
         sent_at=float(message.ts),
     )
 
 
-def _press(press: _Press) -> InboundMessage:
+def _press(press: Press, senders: Senders) -> InboundMessage | None:
     action, container = press.actions[0], press.container
+    sender = senders.presser(press)
+    if sender is None:
+        return None
     ref, choice = read_button_data(action.value)
     return InboundMessage(
         id=f"{press.user.id}@{action.action_ts}",
         chat=_chat(
             container.channel_id, container.thread_ts if container.thread_ts != container.message_ts else None
         ),
-        sender=Sender(id=f"slack:{press.user.id}"),
+        sender=sender,
         quoted=container.message_ts,
         ref=ref,
         choice=choice,

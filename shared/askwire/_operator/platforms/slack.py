@@ -11,6 +11,7 @@ from urllib.parse import quote
 from askwire._channels import http
 from askwire._channels.errors import ChannelError, Unauthorized
 from askwire._channels.slack.api import Api, Credentials
+from askwire._channels.slack.directory import Directory
 from askwire._operator import connecting
 from askwire._operator.connecting import Connected, Dialog, Secret
 from askwire._operator.errors import SetupError
@@ -46,6 +47,10 @@ SIGNING_SECRET = Secret(
 
 _APPS = "https://api.slack.com/apps"
 _ADD_SCOPES = "Add them under OAuth & Permissions in the app's settings, and reinstall the app."
+_TEST_NEW_SECRET = (
+    "To test the new signing secret, send the bot a direct message and run `askwire doctor`. It warns if "
+    "the webhook was refused. Slack remembers that a URL was Verified, so that label proves nothing."
+)
 
 
 class _Identity(NamedTuple):
@@ -98,7 +103,7 @@ def connect(stack: Stack, dialog: Dialog, *, force: bool) -> Connected:
     except Unauthorized:
         raise SetupError("Slack refused this token. Copy it again from the app's Install App page.") from None
     if "bot_id" not in identity.answer:
-        raise SetupError("This token is no bot's. Copy the Bot User OAuth Token.")
+        raise SetupError("This is not a bot's token. Copy the Bot User OAuth Token.")
     if identity.missing_scopes and not force:
         raise SetupError(f"The app lacks the scopes {', '.join(identity.missing_scopes)}. {_ADD_SCOPES}")
     new = Credentials(
@@ -107,19 +112,23 @@ def connect(stack: Stack, dialog: Dialog, *, force: bool) -> Connected:
         bot_user_id=identity.answer["user_id"],
         bot_id=identity.answer["bot_id"],
         api_url=api_url,
+        team_id=identity.answer.get("team_id"),
+        enterprise_id=identity.answer.get("enterprise_id"),
     )
     if old and old.bot_id != new.bot_id and not force:
         connecting.keep_open_asks(stack, "slack")
     connecting.store(stack, "slack", new)
 
+    if old and old.bot_id == new.bot_id:
+        steps = () if old.signing_secret == signing_secret else (_TEST_NEW_SECRET,)
+        return Connected(str(identity), webhook_url, steps)
     # Slack signs its check of the events URL, so that check can pass only from now on.
-    steps = (
+    verify = (
         f"Open {_events_page(api, new)} and press Retry beside the Request URL, then Save Changes. "
-        "If it does not say Verified, the signing secret is wrong.",
-        f"In each channel that it should ask in: /invite @{identity.answer.get('user')}",
+        "If it does not say Verified, the signing secret is wrong."
     )
-    unchanged = old is not None and old.signing_secret == signing_secret
-    return Connected(str(identity), webhook_url, () if unchanged else steps)
+    invite = f"In each channel that it should ask in: /invite @{identity.answer.get('user')}"
+    return Connected(str(identity), webhook_url, (verify, invite))
 
 
 def check(stack: Stack, stored: str) -> Iterator[Finding]:
@@ -148,20 +157,7 @@ def obstacle(stored: str, chat: Chat) -> str | None:
 
 
 def chats(stored: str) -> Iterator[Chat]:
-    api, cursor = _api(stored), ""
-    while True:
-        page = api.read(
-            "conversations.list",
-            types="public_channel,private_channel",
-            exclude_archived="true",
-            limit=999,
-            cursor=cursor,
-        )
-        for found in page["channels"]:
-            if found.get("is_member"):
-                yield Chat(platform="slack", id=found["id"], names=(f"#{found['name']}",))
-        if not (cursor := page.get("response_metadata", {}).get("next_cursor")):
-            return
+    return Directory(_api(stored)).joined_channels()
 
 
 def _api(stored: str) -> Api:

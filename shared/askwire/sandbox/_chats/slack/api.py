@@ -13,10 +13,18 @@ from ..server import Json, Request, Response
 from ..standin import decode_fields, present
 from ..traffic import Call, Rate, Refused
 from . import blocks as block_kit
-from .workspace import BOT_ID, TEAM_ID, Workspace, scope_prefix
+from .workspace import BOT_ID, TEAM_ID, Workspace, bot_id_of, scope_prefix
 
 MAX_POST_CHARS = 40_000
 MAX_UPDATE_BYTES = 4_000  # documented as characters, but measured as bytes
+# Calls a minute, by each method's documented tier.
+LOOKUP_RATES = {
+    "conversations.list": 20,
+    "auth.teams.list": 20,
+    **dict.fromkeys(("conversations.info", "conversations.open", "conversations.history"), 50),
+    **dict.fromkeys(("conversations.replies", "users.conversations", "users.lookupByEmail", "bots.info"), 50),
+    "users.info": 100,
+}
 ERRORS = {
     200: "fatal_error",
     400: "invalid_arguments",
@@ -42,6 +50,8 @@ class Slack(Workspace):
     def methods(self) -> dict[str, Callable[[Json], Json]]:
         return {
             "auth.test": self._auth_test,
+            "auth.teams.list": self._teams,
+            "bots.info": self._bot_info,
             "chat.postMessage": self._post_message,
             "chat.postEphemeral": self._post_ephemeral,
             "chat.update": self._update,
@@ -50,6 +60,7 @@ class Slack(Workspace):
             "conversations.open": self._open,
             "conversations.history": self._history,
             "conversations.replies": self._replies,
+            "users.conversations": self._joined,
             "users.info": self._user_info,
             "users.lookupByEmail": self._user_by_email,
         }
@@ -60,6 +71,8 @@ class Slack(Workspace):
         token = request.headers.get("authorization", "").removeprefix("Bearer ") or call.params.get("token")
         if token != self.secrets["token"]:
             raise refuse("invalid_auth" if token else "not_authed")
+        if per_minute := LOOKUP_RATES.get(call.method):
+            self.throttle(Rate(call.method, burst=per_minute, per_s=per_minute / 60))
         body = {"ok": True, **self.methods[call.method](call.params)}
         return Response(200, body, {"x-oauth-scopes": ",".join(self.scopes)})
 
@@ -73,7 +86,11 @@ class Slack(Workspace):
 
     def _auth_test(self, params: Json) -> Json:
         team = {"url": "https://sandbox.slack.invalid/", "team": "Sandbox", "team_id": TEAM_ID}
-        return team | {"user": self.bot.name, "user_id": self.bot.id, "bot_id": BOT_ID}
+        bot = {"user": self.bot.name, "user_id": self.bot.id, "bot_id": BOT_ID}
+        return team | bot | present(enterprise_id=self.enterprise_id, is_enterprise_install=self.org_wide)
+
+    def _teams(self, params: Json) -> Json:
+        return {"teams": [{"id": TEAM_ID, "name": "Sandbox"}]}
 
     # Messages
 
@@ -83,6 +100,8 @@ class Slack(Workspace):
         thread = self._thread(room, params)
         self.throttle(Rate(room.id, burst=3, per_s=1))
         message = Message(self, room, self.next_ts(), self.bot, thread=thread)
+        if thread and _flag(params, "reply_broadcast"):
+            content["subtype"] = "thread_broadcast"
         self.publish(message, self.envelope_of(message, self.bot) | content, shown)
         self.echo_back(room, message.raw)
         return {"channel": room.id, "ts": message.id, "message": message.raw}
@@ -146,7 +165,7 @@ class Slack(Workspace):
         return (parent and parent.thread) or ts
 
     def _writable(self, params: Json) -> Room:
-        """The chat to post in. Only posting takes a channel's name or a user's id."""
+        """Return the chat to post in. Other methods do not accept a channel's name or a user's id."""
         self._need("chat:write")
         name = params.get("channel", "")
         room = None if "@" in name else self.find(name)
@@ -156,21 +175,33 @@ class Slack(Workspace):
             raise refuse("not_in_channel")
         if room.owner and room.owner.is_bot:
             raise refuse("cannot_dm_bot")
-        if room.owner and room.owner.blocks_bot:  # the nearest that Slack has to it
+        if room.owner and room.owner.blocks_bot:  # Slack has no blocking, and this is its closest error
             raise refuse("restricted_action")
         return room
 
     # Conversations
 
     def _list(self, params: Json) -> Json:
+        return self._listing(
+            [room for room in self.rooms.values() if room.has_bot or not room.private], params
+        )
+
+    def _joined(self, params: Json) -> Json:
+        listing = self._listing([room for room in self.rooms.values() if room.has_bot], params)
+        for channel in listing["channels"]:
+            channel.pop("is_member", None)
+        return listing
+
+    def _listing(self, rooms: list[Room], params: Json) -> Json:
+        if self.org_wide and not params.get("team_id"):
+            raise refuse("missing_argument", arg="team_id")
         kinds = {"public_channel": "channels", "private_channel": "groups", "im": "im", "mpim": "mpim"}
         asked = [kinds.get(kind.strip()) for kind in params.get("types", "public_channel").split(",")]
         if None in asked:
             raise refuse("invalid_types")
         for kind in asked:
             self._need(f"{kind}:read")
-        self.throttle(Rate("conversations.list", burst=20, per_s=20 / 60))
-        rooms = [r for r in self.rooms.values() if scope_prefix(r) in asked and (r.has_bot or not r.private)]
+        rooms = [room for room in rooms if scope_prefix(room) in asked]
         # Slack's pages can be short without being the last, so the first one always is.
         page, more = _page(rooms, params if params.get("cursor") else {"limit": 1})
         return {"channels": [_channel(room) for room in page], "response_metadata": more}
@@ -187,11 +218,18 @@ class Slack(Workspace):
             raise refuse("user_not_found")
         if user.is_bot:
             raise refuse("cannot_dm_bot")
+        if user.name in self.deactivated:
+            raise refuse("user_disabled")
         room = self.direct_room(user)
         return {"channel": _channel(room) if _flag(params, "return_im") else {"id": room.id}}
 
     def _history(self, params: Json) -> Json:
-        return _messages([m for m in reversed(self._readable(params)) if m.thread is None], params)
+        shown = [
+            message
+            for message in reversed(self._readable(params))
+            if message.thread is None or message.raw.get("subtype") == "thread_broadcast"
+        ]
+        return _messages(shown, params)
 
     def _replies(self, params: Json) -> Json:
         messages = [m for m in self._readable(params) if params.get("ts", "") in (m.id, m.thread)]
@@ -204,7 +242,7 @@ class Slack(Workspace):
         self._need(f"{scope_prefix(room)}:history")
         if not room.has_bot:
             raise refuse("not_in_channel")
-        return [message for message in room.messages.values() if not message.private_to]
+        return [message for message in room.messages.values() if not (message.private_to or message.deleted)]
 
     def _room(self, params: Json) -> Room:
         room = self.rooms.get(params.get("channel", ""))
@@ -216,10 +254,20 @@ class Slack(Workspace):
 
     def _user_info(self, params: Json) -> Json:
         self._need("users:read")
-        user = self.bot if params.get("user") == self.bot.id else self.users_by_id.get(params.get("user", ""))
+        id = params.get("user", "")
+        if self.enterprise_id and id.startswith("W"):
+            id = f"U{id[1:]}"
+        user = self.bot if id == self.bot.id else self.users_by_id.get(id)
         if user is None:
             raise refuse("user_not_found")
         return {"user": self._profile(user)}
+
+    def _bot_info(self, params: Json) -> Json:
+        self._need("users:read")
+        for user in (self.bot, *self.users.values()):
+            if user.is_bot and bot_id_of(user) == params.get("bot"):
+                return {"bot": {"id": params["bot"], "name": user.name, "user_id": user.id, "deleted": False}}
+        raise refuse("bot_not_found")
 
     def _user_by_email(self, params: Json) -> Json:
         self._need("users:read.email")
@@ -231,12 +279,14 @@ class Slack(Workspace):
     def _profile(self, user: User) -> Json:
         has_email = "users:read.email" in self.scopes and not user.is_bot
         profile = {"real_name": user.name, "display_name": user.name}
-        return {
+        in_grid = self.enterprise_id and user.name not in self.outsiders
+        grid_user = {"id": f"W{user.id[1:]}", "enterprise_id": self.enterprise_id}
+        return present(enterprise_user=in_grid and grid_user) | {
             "id": user.id,
-            "team_id": TEAM_ID,
+            "team_id": self.team_of(user),
             "name": user.name,
             "real_name": user.name,
-            "deleted": False,
+            "deleted": user.name in self.deactivated,
             "is_bot": user.is_bot,
             "tz": "UTC",
             "profile": profile | present(email=has_email and f"{user.name}@example.com"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -10,7 +11,7 @@ from ..server import Json
 from .text import BROADCASTS
 
 MAX_BLOCKS = 50
-MAX_TOTAL_CHARS = 13_000  # not documented: messages near this size have been refused
+MAX_TOTAL_CHARS = 11_300  # not documented: blocks of about this size have been refused
 
 _RICH_PARTS = ("rich_text_section", "rich_text_preformatted", "rich_text_quote", "rich_text_list")
 _RICH_FIELDS = {
@@ -26,7 +27,7 @@ _RICH_FIELDS = {
 
 
 def faults(blocks: list[Json]) -> Iterator[str]:
-    """What Slack would name in an `invalid_blocks` error."""
+    """Yield the faults that Slack would name in an `invalid_blocks` error."""
     if len(blocks) > MAX_BLOCKS:
         yield f"no more than {MAX_BLOCKS} items allowed [json-pointer:/blocks]"
     yield from _unique(blocks, "block_id")
@@ -34,13 +35,9 @@ def faults(blocks: list[Json]) -> Iterator[str]:
         yield from (f"{fault} [json-pointer:/blocks/{index}]" for fault in _block(block))
 
 
-def size(value: Any) -> int:
-    """The number of characters of text in blocks."""
-    if isinstance(value, list):
-        return sum(map(size, value))
-    if isinstance(value, dict):
-        return sum(len(v) if k == "text" and isinstance(v, str) else size(v) for k, v in value.items())
-    return 0
+def size(blocks: list[Json]) -> int:
+    """Return the number of characters in the blocks' JSON."""
+    return len(json.dumps(blocks, ensure_ascii=False, separators=(",", ":")))
 
 
 def _block(block: Json) -> Iterator[str]:

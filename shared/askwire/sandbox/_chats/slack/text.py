@@ -40,7 +40,7 @@ def unescape(text: str) -> str:
 
 
 def typed(text: str, ids: Mapping[str, str]) -> tuple[str, list[Json]]:
-    """A person's message as `text` and `blocks`. `ids` maps `@user` and `#channel` to ids."""
+    """Encode a person's message as `text` and `blocks`. `ids` maps `@user` and `#channel` to ids."""
     parts: list[tuple[str, Json]] = []
     done = 0
     for match in _TYPED.finditer(text):

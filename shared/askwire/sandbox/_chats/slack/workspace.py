@@ -11,13 +11,15 @@ from urllib.parse import urlencode
 
 import httpx
 
-from ..model import Media, Message, Room, Shown, User
+from ..model import Chat, Media, Message, Room, Shown, User
 from ..server import Json
 from ..standin import BOT_NAME, StandIn, present
 from ..webhooks import Webhook
-from .text import Drawing, typed
+from .text import Drawing, escape, typed
 
 TEAM_ID, APP_ID, BOT_ID = "T0SANDBOX01", "A0SANDBOX01", "B0SANDBOX01"
+OTHER_TEAM_ID = "T0OUTSIDE01"
+RELAY = {"id": "B0RELAY0001", "app_id": "A0RELAY0001", "name": "Relay"}
 SCOPES = (
     *("app_mentions:read", "chat:write", "im:write", "users:read", "users:read.email"),
     *(f"{kind}:{right}" for kind in ("channels", "groups", "im", "mpim") for right in ("history", "read")),
@@ -53,10 +55,16 @@ class Workspace(StandIn):
         return {"token": f"xoxb-1000-2000-{secrets.token_hex(12)}", "signing_secret": secrets.token_hex(16)}
 
     def credentials(self) -> dict[str, str]:
-        return self.secrets | {"bot_user_id": self.bot.id, "bot_id": BOT_ID}
+        return self.secrets | {"bot_user_id": self.bot.id, "bot_id": BOT_ID, "team_id": TEAM_ID}
 
     def populate(self) -> None:
         self.scopes = list(SCOPES)
+        # Names of users. While there are outsiders, every channel is shared with their company.
+        self.outsiders: set[str] = set()
+        self.deactivated: set[str] = set()
+        # On Enterprise Grid, each user also has a W… id. An org-wide token must name a workspace in listings.
+        self.enterprise_id: str | None = None
+        self.org_wide = False
         self.new_group(1, "exec")
         self.home = self.new_group(2, "ops")
 
@@ -78,6 +86,21 @@ class Workspace(StandIn):
     def revoke_scopes(self, *scopes: str) -> None:
         self.scopes = [scope for scope in self.scopes if scope not in scopes]
 
+    def team_of(self, user: User) -> str:
+        return OTHER_TEAM_ID if user.name in self.outsiders else TEAM_ID
+
+    def relay(self, chat: Chat, text: str, user: str | None = None, *, send: bool = True) -> Webhook:
+        """Post in a user's name, as an app that holds their token does."""
+        with self.changes.lock:
+            author = self.speaker(chat.room, user)
+            message = Message(self, chat.room, self.next_ts(), author, thread=chat.thread)
+            raw = self.envelope_of(message, author) | self._typed(text)
+            raw.pop("client_msg_id", None)
+            shown = self.drawing().message("", raw["blocks"])
+            app = {"bot_id": RELAY["id"], "app_id": RELAY["app_id"], "bot_profile": RELAY}
+            webhook = self._announce(message, raw | app, shown)
+        return webhook.start(send)
+
     def next_ts(self) -> str:
         self._last_us = max(self._last_us + 1, time.time_ns() // 1000)
         return f"{self._last_us // 10**6}.{self._last_us % 10**6:06}"
@@ -87,17 +110,17 @@ class Workspace(StandIn):
         return Drawing(users | {room.id: room.name for room in self.rooms.values()})
 
     def envelope_of(self, message: Message, author: User) -> Json:
-        """The fields of a message that are not its content."""
+        """Return the fields of a message that are not its content."""
         root = message.room.messages.get(message.thread or "")
-        raw = {"type": "message", "user": author.id, "ts": message.id, "team": TEAM_ID}
+        raw = {"type": "message", "user": author.id, "ts": message.id, "team": self.team_of(author)}
         if author.is_bot:
-            bot_id, app_id = (
-                (BOT_ID, APP_ID) if message.from_bot else (f"B{author.id[1:]}", f"A{author.id[1:]}")
-            )
+            bot_id, app_id = bot_id_of(author), f"A{author.id[1:]}"
             profile = {"id": bot_id, "app_id": app_id, "user_id": author.id, "name": author.name}
             raw |= present(bot_id=bot_id, app_id=app_id, bot_profile=profile)
         else:
             raw["client_msg_id"] = str(uuid.uuid4())
+        if self.is_shared(message.room):
+            raw |= {"user_team": raw["team"], "source_team": raw["team"]}
         return raw | present(thread_ts=message.thread, parent_user_id=root and root.raw["user"])
 
     def written(
@@ -118,12 +141,44 @@ class Workspace(StandIn):
             raw |= {"subtype": "file_share", "text": "", "files": [file], "upload": False}
             shown = Shown()
         else:
-            ids = {f"@{person.name}": person.id for person in (self.bot, *self.users.values())}
-            ids |= {other.name: other.id for other in self.rooms.values()}
-            raw["text"], raw["blocks"] = typed(text.strip(), ids)
+            raw |= self._typed(text)
             shown = self.drawing().message("", raw["blocks"])
-        self.publish(message, raw, shown)
+        return self._announce(message, raw, shown)
 
+    def message_forwarded(self, room: Room, thread: str | None, user: User, text: str) -> Webhook:
+        message = Message(self, room, self.next_ts(), user, thread=thread)
+        url = f"https://sandbox.slack.invalid/archives/{self.home.id}/p1700000000000100"
+        share = {"is_share": True, "is_msg_unfurl": True, "from_url": url, "text": escape(text)}
+        raw = self.envelope_of(message, user) | {"text": "", "attachments": [share]}
+        return self._announce(message, raw, Shown(text))
+
+    def message_edited(self, message: Message, user: User, text: str) -> Webhook:
+        before, ts = message.raw, self.next_ts()
+        content = self._typed(text)
+        raw = before | content | {"edited": {"user": user.id, "ts": ts}}
+        message.show(raw, self.drawing().message("", content["blocks"]))
+        return self._report(message, "message_changed", ts, message=raw, previous_message=before)
+
+    def message_deleted(self, message: Message, user: User) -> Webhook:
+        ts = self.next_ts()
+        return self._report(
+            message, "message_deleted", ts, deleted_ts=message.id, previous_message=message.raw
+        )
+
+    def _report(self, about: Message, subtype: str, ts: str, **fields: object) -> Webhook:
+        event = {"type": "message", "subtype": subtype, "hidden": True, "ts": ts, **fields}
+        return Webhook(self, self.event(about.room, event), message=about, heard=self.hears(about.room))
+
+    def _typed(self, text: str) -> Json:
+        ids = {f"@{person.name}": person.id for person in (self.bot, *self.users.values())}
+        ids |= {room.name: room.id for room in self.rooms.values()}
+        markup, blocks = typed(text.strip(), ids)
+        return {"text": markup, "blocks": blocks}
+
+    def _announce(self, message: Message, raw: Json, shown: Shown) -> Webhook:
+        """Show a new message and build its event. A mention of the bot sends a second event."""
+        room = message.room
+        self.publish(message, raw, shown)
         mention = None
         if BOT_NAME in shown.mentions and not room.owner and "app_mentions:read" in self.scopes:
             mention = Webhook(self, self.event(room, raw | {"type": "app_mention"}), message=message)
@@ -141,13 +196,13 @@ class Workspace(StandIn):
         }
         payload = {
             "type": "block_actions",
-            "user": {"id": user.id, "username": user.name, "name": user.name, "team_id": TEAM_ID},
+            "user": {"id": user.id, "username": user.name, "name": user.name, "team_id": self.team_of(user)},
             "api_app_id": APP_ID,
             "token": "deprecated",
             "container": container | present(thread_ts=message.thread),
             "trigger_id": f"{self.next_ts()}.{secrets.token_hex(16)}",
             "team": {"id": TEAM_ID, "domain": "sandbox"},
-            "enterprise": None,
+            "enterprise": self.enterprise_id and {"id": self.enterprise_id, "name": "Sandbox"},
             "is_enterprise_install": False,
             "channel": {"id": room.id, "name": "directmessage" if room.owner else room.name[1:]},
             **present(message=not ephemeral and seen),
@@ -157,6 +212,9 @@ class Workspace(StandIn):
         }
         return Webhook(self, payload, retried=False)
 
+    def is_shared(self, room: Room) -> bool:
+        return room.owner.name in self.outsiders if room.owner else bool(self.outsiders)
+
     def hears(self, room: Room) -> bool:
         return room.has_bot and f"{scope_prefix(room)}:history" in self.scopes
 
@@ -164,7 +222,12 @@ class Workspace(StandIn):
         event = event | {"channel": room.id, "event_ts": event["ts"]}
         if event["type"] == "message":
             event["channel_type"] = scope_prefix(room).removesuffix("s")
-        grant = {"enterprise_id": None, "team_id": TEAM_ID, "user_id": self.bot.id, "is_bot": True}
+        grant = {
+            "enterprise_id": self.enterprise_id,
+            "team_id": TEAM_ID,
+            "user_id": self.bot.id,
+            "is_bot": True,
+        }
         return {
             "token": "deprecated",
             "team_id": TEAM_ID,
@@ -175,7 +238,7 @@ class Workspace(StandIn):
             "event_id": f"Ev{secrets.token_hex(6).upper()}",
             "event_time": int(time.time()),
             "authorizations": [grant | {"is_enterprise_install": False}],
-            "is_ext_shared_channel": False,
+            "is_ext_shared_channel": self.is_shared(room),
         }
 
     def echo_back(self, room: Room, event: Json) -> None:
@@ -202,6 +265,10 @@ class Workspace(StandIn):
         challenge = secrets.token_hex(24)
         response = self.post(url, {"token": "deprecated", "challenge": challenge, "type": "url_verification"})
         return response.status_code == 200 and challenge in response.text
+
+
+def bot_id_of(user: User) -> str:
+    return f"B{user.id[1:]}"
 
 
 def scope_prefix(room: Room) -> str:
