@@ -27,7 +27,8 @@ def nested(depth):
 @pytest.mark.parametrize(
     ("given", "meant"),
     [
-        *((odd, 120) for odd in (None, "60", "soon", True, [5], math.nan, math.inf, -math.inf, 0, -1)),
+        *((odd, 120) for odd in (None, "soon", True, [5], math.nan, math.inf, -math.inf, 0, -1)),
+        ("60", 60),
         (0.5, 0.5),
         (3600, 3600),
         (3601, 3600),

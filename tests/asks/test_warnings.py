@@ -1,7 +1,6 @@
 """Requests that would not do what their caller expects are refused, or warned about."""
 
 import warnings
-from datetime import timedelta
 from functools import partial
 
 import pytest
@@ -24,7 +23,7 @@ def test_a_mistyped_exclusion_is_refused_since_it_would_bar_nobody(scene):
         ({"escalate": [(5, "nope")]}, "names no chat"),
         ({"escalate": [(900, "telegram")]}, "comes after the timeout"),
         ({"escalate": [(500, "telegram")], "exclude": ["telegram:42"]}, "bars nobody on slack"),
-        ({"timeout_s": timedelta(minutes=10)}, "not a number of seconds"),
+        ({"timeout_s": "soon"}, "not a number of seconds"),
     ],
 )
 def test_a_request_that_will_surprise_is_warned_about(scene, options, warning):

@@ -1,10 +1,11 @@
-"""Reading asks as their operator. No task token leaves here."""
+"""Reading asks for the operator. Task tokens are never included."""
 
 import re
 import time
 from typing import Any
 
 from askwire._operator.stack import Stack
+from askwire._rules import ids
 from askwire._rules.asks import expire
 from askwire._rules.asks.ask import Ask, ref_of
 from askwire._rules.errors import RequestError
@@ -19,8 +20,8 @@ def newest_first(stack: Stack) -> list[Ask]:
 
 
 def find(stack: Stack, name: str) -> Ask:
-    """By its id, or by the correlation id that chats and logs show."""
-    name = name.strip().lower()
+    """Find an ask by its id, or by the correlation id that chats and logs show."""
+    name = ids.unwrap(name).lower().replace("-", "")
     if not re.fullmatch(r"[0-9a-f]{20}|[0-9a-f]{32}", name):
         raise RequestError("ID must be an ask's id (32 hexadecimal digits) or its correlation id (20).")
     ask = Asks(stack.table).get(ref_of(name) if len(name) == 32 else name)
@@ -68,5 +69,5 @@ def _may_be_shown(ask: Ask) -> bool:
 
 
 def _as_of_now(ask: Ask) -> Ask:
-    """Timers fire late, and an overdue ask is not open."""
+    """Show an overdue ask as ended, even if its timer has not fired yet."""
     return expire.expire(ask, time.time())

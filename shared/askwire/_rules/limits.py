@@ -27,10 +27,10 @@ KEY_JOINS_FOR_S = 3600
 
 
 def timeout_or_default(value: object) -> float:
-    """Anything but a positive, finite number means the default."""
+    """Return the value if it is a positive, finite number, and otherwise the default timeout."""
     if isinstance(value, bool) or not isinstance(value, int | float) or not 0 < value < math.inf:
         return DEFAULT_TIMEOUT_S
-    # An integer can be too large for a float. Past every cap, its size no longer matters.
+    # An integer can be too large for a float. Any value above the largest cap has the same effect.
     return float(min(value, LONGEST_TIMEOUT_S + 1))
 
 

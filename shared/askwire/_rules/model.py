@@ -1,13 +1,36 @@
-"""The bases of every model."""
+"""The base classes of every model, and validation errors in plain words."""
 
 import difflib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-# Where pydantic's own words are about Python, and not about the JSON or TOML that someone wrote.
-_PLAINER = {"missing": "is required.", "tuple_type": "must be a list."}
+Location = Sequence[int | str]
+
+# Our wording for each of pydantic's error types. Its own is about Python, not about the JSON or TOML given.
+_MESSAGES = {
+    "missing": "is required.",
+    **dict.fromkeys(("tuple_type", "list_type", "set_type", "frozen_set_type"), "must be a list."),
+    **dict.fromkeys(
+        ("dict_type", "model_type", "model_attributes_type"), "must be a table of names and values."
+    ),
+    **dict.fromkeys(("int_type", "int_parsing", "int_from_float"), "must be a whole number."),
+    **dict.fromkeys(("float_type", "float_parsing"), "must be a number."),
+    **dict.fromkeys(("bool_type", "bool_parsing"), "must be true or false."),
+    **dict.fromkeys(("literal_error", "enum"), "must be {expected}."),
+    "finite_number": "must be a finite number.",
+    "greater_than": "must be more than {gt}.",
+    "greater_than_equal": "must be at least {ge}.",
+    "less_than": "must be less than {lt}.",
+    "less_than_equal": "must be at most {le}.",
+    "string_type": "must be text.",
+    "string_unicode": "is not valid Unicode. Check how the text was decoded.",
+    "string_too_short": "is too short: the least number of characters is {min_length}.",
+    "string_pattern_mismatch": "must match the pattern {pattern}.",
+    "too_short": "has too few items: the least number is {min_length}.",
+    "invalid_key": "a field's name must be text.",
+}
 
 
 class Model(BaseModel):
@@ -24,17 +47,20 @@ class Model(BaseModel):
     )
 
     def but(self, **changes: Any) -> Self:
+        """Return a copy with these fields changed. The values are not validated."""
+        if unknown := changes.keys() - type(self).__pydantic_fields__.keys():
+            raise TypeError(f"{type(self).__name__} has no field {', '.join(sorted(unknown))}.")
         return self.model_copy(update=changes)
 
 
 class Record(Model):
-    """Something stored whole, whose every write makes a new revision."""
+    """A model that is stored as one item. Each write increases its revision."""
 
     revision: int = 0
 
 
 class Input(Model):
-    """Something that a user wrote, where an unknown field is a mistake worth naming."""
+    """A model of user input, which refuses unknown fields."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -45,37 +71,82 @@ def stored_as(name: str) -> Any:
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
-    near = difflib.get_close_matches(word.lower(), list(known), n=1)
+    """Suggest the known name that `word` misspells or abbreviates, or return an empty string."""
+    word, names = word.lower(), sorted(known)
+    near = difflib.get_close_matches(word, names, n=1, cutoff=0.75) or [
+        name
+        for name in names
+        # Two swapped letters make a short word score low.
+        if (name[:1] == word[:1] and sorted(name) == sorted(word))
+        or (min(len(word), len(name)) >= 3 and (name.startswith(word) or word.startswith(name)))
+    ]
     return f" Did you mean {near[0]!r}?" if near else ""
 
 
 def describe(error: ValidationError, model: type[BaseModel]) -> list[str]:
-    """One line for each mistake, naming its field and never repeating its value."""
+    """Return one line for each mistake, which names its field and never repeats its value."""
     lines = []
-    for mistake in error.errors(include_url=False, include_input=False)[:20]:
-        message = mistake["msg"].removeprefix("Value error, ")
-        if mistake["type"] == "extra_forbidden":
-            message = "is not a known field." + did_you_mean(
-                str(mistake["loc"][-1])[:80], _field_names(model)
-            )
-        else:
-            message = _PLAINER.get(mistake["type"], message)
-        lines.append(f"{_path(mistake['loc'])}: {message}" if mistake["loc"] else message)
+    for mistake in error.errors(include_url=False)[:20]:
+        message = _message(mistake, model)
+        lines.append(f"{path_of(mistake['loc'])}: {message}" if mistake["loc"] else message)
     return lines
 
 
-def _path(location: Sequence[int | str]) -> str:
+def too_many(count: int | None, limit: int) -> str:
+    return f"{count or 'too many'} were given, and the limit is {limit}."
+
+
+def too_long(chars: int, limit: int) -> str:
+    return f"has {chars} characters, and the limit is {limit}."
+
+
+def _message(mistake: Mapping[str, Any], model: type[BaseModel]) -> str:
+    kind, location, facts = mistake["type"], mistake["loc"], mistake.get("ctx", {})
+    if kind == "value_error":
+        return str(facts["error"])
+    if kind == "extra_forbidden":
+        known = {name for schema in schemas_at(model, location[:-1]) for name in schema.get("properties", ())}
+        return "is not a known field." + did_you_mean(str(location[-1])[:80], known)
+    if kind == "too_long":
+        return too_many(facts["actual_length"], facts["max_length"])
+    if kind == "string_too_long":
+        return too_long(len(mistake["input"]), facts["max_length"])
+    numbers = {name: f"{value:.15g}" for name, value in facts.items() if isinstance(value, float)}
+    return _MESSAGES.get(kind, "is not valid here.").format_map(facts | numbers)
+
+
+def path_of(location: Location) -> str:
+    """Return a field's location as people write it, such as `links[0]` or `policy.deny`."""
     steps = (
         f"[{step}]" if isinstance(step, int) else f".{step[:80]}" for step in location if step != "[key]"
     )
     return "".join(steps).removeprefix(".")
 
 
-def _field_names(model: type[BaseModel]) -> set[str]:
-    schema = model.model_json_schema()
-    return {
-        name for part in (schema, *schema.get("$defs", {}).values()) for name in part.get("properties", {})
-    }
+def schemas_at(model: type[BaseModel], location: Location) -> list[dict[str, Any]]:
+    """Return the JSON Schemas that the value at `location` may have: one for each member of a union."""
+    root = model.model_json_schema()
+
+    def members(schema: Any) -> Iterator[dict[str, Any]]:
+        if isinstance(schema, dict):
+            yield schema
+            if "$ref" in schema:
+                yield from members(root["$defs"][schema["$ref"].rpartition("/")[2]])
+            for member in (*schema.get("anyOf", ()), *schema.get("oneOf", ())):
+                yield from members(member)
+
+    def child(schema: dict[str, Any], step: int | str) -> Any:
+        if isinstance(step, int):
+            return dict(enumerate(schema.get("prefixItems", ()))).get(step, schema.get("items"))
+        any_name = next(
+            iter(schema.get("patternProperties", {}).values()), schema.get("additionalProperties")
+        )
+        return schema.get("properties", {}).get(step, any_name)
+
+    found = list(members(root))
+    for step in location:
+        found = [member for schema in found for member in members(child(schema, step))]
+    return found
 
 
 class Plain(Model):

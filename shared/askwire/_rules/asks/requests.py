@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import re
 import unicodedata
 from collections.abc import Mapping
@@ -11,6 +12,8 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
+    ModelWrapValidatorHandler,
+    PrivateAttr,
     StrictBool,
     StrictInt,
     StringConstraints,
@@ -18,7 +21,8 @@ from pydantic import (
     model_validator,
 )
 
-from askwire._rules import limits
+from askwire._rules import durations, ids, limits, oversize
+from askwire._rules.asks import labels
 from askwire._rules.chats import targets
 from askwire._rules.chats.people import People
 from askwire._rules.chats.policy import Policy
@@ -27,7 +31,7 @@ from askwire._rules.model import Input, describe
 
 
 def plain(text: str) -> str:
-    """The form in which a typed answer is compared with a choice."""
+    """Normalize case, spaces and accents, so that a typed answer can be compared with a choice."""
     return " ".join(unicodedata.normalize("NFC", text).casefold().split())
 
 
@@ -48,13 +52,19 @@ def _url(url: str) -> str:
 
 
 def _context(value: Any) -> Any:
+    # Measured level by level before it is encoded, since a small object can refer to a huge one many times.
     level, depth = [value], 0
-    while level := [item for item in level if isinstance(item, Mapping | list | tuple)]:
-        if (depth := depth + 1) > limits.MAX_CONTEXT_DEPTH:
-            raise ValueError(f"is nested over {limits.MAX_CONTEXT_DEPTH} levels deep. Flatten it.")
-        if sum(map(len, level)) > limits.MAX_CONTEXT_BYTES:
+    while level:
+        if sum(map(_least_json_bytes, level)) > limits.MAX_CONTEXT_BYTES:
             raise ValueError(_CONTEXT_TOO_LARGE)
-        level = [child for item in level for child in (item.values() if isinstance(item, Mapping) else item)]
+        level = [item for item in level if isinstance(item, Mapping | list | tuple)]
+        if level and (depth := depth + 1) > limits.MAX_CONTEXT_DEPTH:
+            raise ValueError(f"is nested over {limits.MAX_CONTEXT_DEPTH} levels deep. Flatten it.")
+        level = [
+            child
+            for item in level
+            for child in ((*item, *item.values()) if isinstance(item, Mapping) else item)
+        ]
     try:
         encoded = json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode()
     except (TypeError, ValueError):
@@ -64,16 +74,25 @@ def _context(value: Any) -> Any:
     return json.loads(encoded)
 
 
-def _not_the_ask_itself(id: Any) -> Any:
-    if hasattr(id, "id") or isinstance(id, Mapping):
-        raise ValueError("is the whole result. Pass its `id`.")
-    return id
+def _least_json_bytes(value: Any) -> int:
+    """Return a lower bound for the value's size as JSON, without the values nested in it."""
+    if isinstance(value, int):
+        return value.bit_length() // 4
+    return len(value) if isinstance(value, str | Mapping | list | tuple) else 0
 
 
-def _ask_id(id: str) -> str:
-    if not re.fullmatch(r"[0-9a-f]{32}", id := id.strip().lower()):
-        raise ValueError("must be the 32 hexadecimal digits that starting the ask returned.")
-    return id
+def _read_timeout(value: object) -> tuple[float, str | None]:
+    """Return the timeout in seconds, and a warning if the value is unusable and the default applies."""
+    try:
+        seconds = durations.to_seconds(value)
+    except ValueError as error:
+        cause = str(error)
+    else:
+        if 0 < seconds < math.inf:
+            return limits.timeout_or_default(seconds), None
+        cause = "is not a positive, finite duration."
+    default_s = limits.DEFAULT_TIMEOUT_S
+    return default_s, f"timeout_s {cause} The default of {default_s:g} seconds is used."
 
 
 def _pairs(example: str) -> BeforeValidator:
@@ -97,15 +116,25 @@ TargetText = Annotated[str, limited(limits.MAX_TARGET_CHARS, strip=True), _Reada
 Label = Annotated[str, limited(limits.MAX_LABEL_CHARS, strip=True), _Readable]
 Url = Annotated[str, limited(limits.MAX_URL_CHARS, strip=True), AfterValidator(_url)]
 Key = Annotated[str, limited(limits.MAX_KEY_CHARS), _Readable]
-AgentKey = Annotated[str, limited(200, strip=True), Field(description="The key that `register` returned.")]
+AgentKey = Annotated[
+    str,
+    limited(200, strip=True),
+    Field(description="The key that `register` returned."),
+    BeforeValidator(ids.unwrap),
+]
 TurnSecret = Annotated[str, limited(200), Field(description="The `turn` of the event that an agent got.")]
-MessageId = Annotated[str, limited(64, strip=True), Field(pattern=r"^[0-9A-Za-z-]+$")]
+MessageId = Annotated[
+    str, limited(64, strip=True), Field(pattern=r"^[0-9A-Za-z-]+$"), BeforeValidator(ids.as_text)
+]
+AskId = Annotated[str, limited(64), AfterValidator(ids.ask_id), BeforeValidator(ids.as_text)]
+Choice = Annotated[Label, AfterValidator(labels.check_visible)]
+_Duration = BeforeValidator(durations.to_seconds)
 Seconds = Annotated[float, Field(strict=True, ge=0, le=limits.LONGEST_TIMEOUT_S, allow_inf_nan=False)]
 Links = Annotated[
     tuple[tuple[Label, Url], ...], Field(max_length=limits.MAX_LINKS), _pairs('["Diff", "https://…"]')
 ]
 Escalations = Annotated[
-    tuple[tuple[Seconds, TargetText], ...],
+    tuple[tuple[Annotated[Seconds, _Duration], TargetText], ...],
     Field(max_length=limits.MAX_ESCALATIONS),
     _pairs('[600, "telegram"]'),
 ]
@@ -114,7 +143,8 @@ Escalations = Annotated[
 class Request(Input):
     @classmethod
     def parse(cls, data: Mapping[str, Any]) -> Self:
-        """Null means the same as leaving a field out."""
+        """Validate a request, or raise RequestError. Null means the same as leaving a field out."""
+        data = oversize.checked(data, cls)
         try:
             return cls.model_validate({name: value for name, value in data.items() if value is not None})
         except ValidationError as error:
@@ -125,7 +155,7 @@ class Request(Input):
 
 
 class Outgoing(Request):
-    """What asking and sending share."""
+    """The fields that asking and sending share."""
 
     target: TargetText
     text: Text
@@ -143,10 +173,10 @@ class Outgoing(Request):
         return self.origin if self.origin and targets.spelling(target) == targets.ORIGIN else target
 
     def fingerprint(self) -> str:
-        """Equal for two requests that count as the same under one key."""
-        return hashlib.sha256(json.dumps(self._essence(), sort_keys=True).encode()).hexdigest()
+        """Return a hash that is equal for two requests that count as the same under one idempotency key."""
+        return hashlib.sha256(json.dumps(self._compared_fields(), sort_keys=True).encode()).hexdigest()
 
-    def _essence(self) -> dict[str, Any]:
+    def _compared_fields(self) -> dict[str, Any]:
         # Defaults are left out, so that a version with more fields still matches stored keys.
         ignored = {
             "op",
@@ -159,11 +189,13 @@ class Outgoing(Request):
             "callback_id",
             "asked_by",
         }
-        essence = self.model_dump(mode="json", exclude=ignored, exclude_defaults=True)
+        compared = self.model_dump(mode="json", exclude=ignored, exclude_defaults=True)
         people: dict[str, Any] = {
-            field: sorted(essence[field]) for field in ("notify", "responders", "exclude") if field in essence
+            field: sorted(compared[field])
+            for field in ("notify", "responders", "exclude")
+            if field in compared
         }
-        return {**essence, **people, "target": targets.spelling(self.in_full(self.target))}
+        return {**compared, **people, "target": targets.spelling(self.in_full(self.target))}
 
 
 class Send(Outgoing):
@@ -187,14 +219,16 @@ class Start(Outgoing):
     """Post a question. `ask` and `start` are the same, and `approve` sets `approval`. All return at once."""
 
     op: Literal["ask", "start", "approve"]
-    timeout_s: Annotated[float, BeforeValidator(limits.timeout_or_default)] = limits.DEFAULT_TIMEOUT_S
-    choices: tuple[Label, ...] = Field(default=(), max_length=limits.MAX_CHOICES)
+    timeout_s: Annotated[float, BeforeValidator(lambda value: _read_timeout(value)[0])] = (
+        limits.DEFAULT_TIMEOUT_S
+    )
+    choices: tuple[Choice, ...] = Field(default=(), max_length=limits.MAX_CHOICES)
     responders: People | None = None
     exclude: People = ()
     any_message: StrictBool = False
     approval: StrictBool = False
     quorum: StrictInt = Field(default=1, ge=1, le=limits.MAX_QUORUM)
-    remind_every_s: Annotated[Seconds, Field(gt=0)] | None = None
+    remind_every_s: Annotated[Seconds, Field(gt=0), _Duration] | None = None
     escalate: Escalations = ()
     context: Annotated[Any, AfterValidator(_context)] = Field(
         default=None, description="Comes back in the event."
@@ -204,6 +238,21 @@ class Start(Outgoing):
     asked_by: Annotated[str, limited(200)] | None = Field(
         default=None, description="A label for the timeline."
     )
+
+    _timeout_warning: str | None = PrivateAttr(default=None)
+
+    @property
+    def timeout_warning(self) -> str | None:
+        """Why the default timeout was used in place of the one given, if it was."""
+        return self._timeout_warning
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _note_unusable_timeout(cls, data: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        request = validate(data)
+        if isinstance(data, Mapping) and "timeout_s" in data:
+            request._timeout_warning = _read_timeout(data["timeout_s"])[1]
+        return request
 
     @property
     def is_approval(self) -> bool:
@@ -217,6 +266,11 @@ class Start(Outgoing):
             )
         if len(set(map(plain, self.choices))) < len(self.choices):
             raise ValueError("choices: two are the same but for case or spaces. Make them differ.")
+        if alike := labels.find_lookalikes(self.choices):
+            raise ValueError(
+                f"choices: choices[{alike[0]}] and choices[{alike[1]}] look alike, so a person could pick "
+                "the wrong one. Make them differ."
+            )
         if self.is_approval and self.choices:
             raise ValueError("choices: an approval has its own two. Leave them out, or use ask.")
         if self.op == "approve" and "approval" in self.model_fields_set and not self.approval:
@@ -225,16 +279,16 @@ class Start(Outgoing):
             raise ValueError("quorum: applies only to approvals. Use approve, or set approval.")
         return self
 
-    def _essence(self) -> dict[str, Any]:
+    def _compared_fields(self) -> dict[str, Any]:
         escalate = [(after_s, targets.spelling(self.in_full(target))) for after_s, target in self.escalate]
-        return {**super()._essence(), "approval": self.is_approval, "escalate": escalate}
+        return {**super()._compared_fields(), "approval": self.is_approval, "escalate": escalate}
 
 
 class Lookup(Request):
     """Read or withdraw an ask. `wait` is `get`: the function never blocks, so call it again."""
 
     op: Literal["get", "wait", "cancel"]
-    id: Annotated[str, limited(64), AfterValidator(_ask_id), BeforeValidator(_not_the_ask_itself)]
+    id: AskId
     agent_key: AgentKey | None = None
 
 
