@@ -10,6 +10,7 @@ from contextlib import asynccontextmanager
 import mcp
 import pytest
 
+from askwire import AsyncClient
 from askwire._client.calls import Calls
 from askwire._mcp.server import build
 from askwire._mcp.session import Session
@@ -53,8 +54,8 @@ class Model:
 def server(box):
     @asynccontextmanager
     async def server(agent=None, *, hold_s=WAIT_S, max_held=32, stack="askwire"):
-        calls = Calls(stack, session=box._caller_session, origin=None, policy=None, lambda_context=None)
-        session = Session(calls, key=agent and agent.key, hold_s=hold_s, max_held=max_held)
+        caller = AsyncClient(stack, session=box._caller_session)
+        session = Session(caller, agent_key=agent and agent.key, hold_s=hold_s, max_held=max_held)
         async with mcp.Client(build(session), mode="legacy") as client:
             yield Model(client, session)
 

@@ -1,15 +1,18 @@
 """A stack that cannot be reached. AWS is scripted and time is simulated, so long waits take none."""
 
+import asyncio
 import io
 import json
+import threading
 from types import SimpleNamespace
 
 import pytest
 from botocore.exceptions import ClientError, EndpointConnectionError
 
-from askwire import Client, Unavailable
+from askwire import AsyncClient, Client, Unavailable
 from askwire._client import asking as blocking
-from askwire._client import connection, waiting
+from askwire._client import aws_transport, connection, waiting
+from tests.support import WAIT_S, eventually
 
 ID = "a" * 32
 DEADLINE_S = 600
@@ -143,3 +146,98 @@ def test_a_wrong_stack_or_missing_permission_names_the_fix(sandbox):
     with pytest.raises(Unavailable, match="CallerPolicyArn") as raised:
         sandbox.client(stack="elsewhere").get(ID)
     assert raised.value.id == ID
+
+
+@pytest.mark.parametrize("fault", [DOWN, refusal("AccessDeniedException", 400)])
+def test_an_unreadable_table_warns_once_and_the_function_gives_the_outcome(aws, fault):
+    aws.table_fault = lambda: fault
+    aws.outcome = lambda: aws.now > 60 and {"status": "cancelled"}
+
+    with pytest.warns(UserWarning, match="outcome table cannot be read") as warned:
+        assert ask(aws).status == "cancelled"
+
+    assert (len(warned), aws.now < 63, len(aws.requests) < 35) == (1, True, True)
+
+
+def test_lost_credentials_raise_within_seconds(aws):
+    aws.function_fault = aws.table_fault = lambda: aws.now > 10 and refusal("ExpiredTokenException", 403)
+
+    with (
+        pytest.warns(UserWarning, match="expired"),
+        pytest.raises(Unavailable, match="have expired") as raised,
+    ):
+        ask(aws)
+
+    assert (raised.value.id, aws.now < 16) == (ID, True)
+
+
+def test_lost_credentials_end_a_wait_for_mail(aws):
+    aws.outcome = lambda: {"name": "ada"}
+    mailbox = Client(session=aws).mailbox("ada.secret")
+    aws.function_fault = lambda: refusal("ExpiredTokenException", 403)
+
+    with pytest.raises(Unavailable, match="have expired"):
+        mailbox.wait_for_mail("10m")
+
+    assert aws.now == 0
+
+
+def test_a_wait_takes_a_duration_as_text(aws):
+    assert Client(session=aws).wait(ID, "2m").status == "pending"
+    assert 120 <= aws.now < 121
+
+
+@pytest.mark.parametrize("method", ["get", "wait", "cancel"])
+def test_a_response_about_another_ask_is_never_accepted(aws, method):
+    aws.outcome = lambda: {"status": "cancelled", "id": "b" * 32}
+
+    with pytest.raises(Unavailable, match="another ask"):
+        getattr(Client(session=aws), method)(ID)
+
+
+def test_a_forked_process_makes_its_own_connections(aws, monkeypatch):
+    made = []
+    client = Client(session=SimpleNamespace(client=lambda service, config: made.append(service) or aws))
+    client.get(ID), client.get(ID)
+    assert made == ["lambda"]
+
+    monkeypatch.setattr(aws_transport, "os", SimpleNamespace(getpid=lambda: -1))
+    client.get(ID), client.get(ID)
+
+    assert made == ["lambda", "lambda"]
+
+
+@pytest.mark.parametrize("method", ["ask", "approve", "start"])
+def test_ctrl_c_during_the_start_call_withdraws_the_ask(aws, method):
+    aws.function_fault = lambda: len(aws.requests) == 1 and KeyboardInterrupt()
+
+    with pytest.raises(KeyboardInterrupt):
+        getattr(Client(session=aws), method)("slack", "Go?")
+
+    assert aws.requests == [aws.requests[0], aws.requests[0], {"op": "cancel", "id": ID}]
+
+
+def test_ctrl_c_leaves_an_ask_with_its_own_key_open(aws):
+    aws.function_fault = KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        Client(session=aws).ask("slack", "Go?", key="deploy-42")
+
+    assert [request["op"] for request in aws.requests] == ["ask"]
+
+
+@pytest.mark.parametrize("method", ["ask", "start"])
+def test_a_task_cancelled_twice_during_the_start_call_withdraws_the_ask(aws, method):
+    sent, respond = threading.Event(), threading.Event()
+    aws.function_fault = lambda: sent.set() or not respond.wait(WAIT_S)
+
+    async def cancel_twice():
+        task = asyncio.create_task(getattr(AsyncClient(session=aws), method)("slack", "Go?"))
+        await asyncio.to_thread(sent.wait, WAIT_S)
+        while task.cancel():
+            await asyncio.sleep(0)
+        respond.set()
+
+    asyncio.run(cancel_twice())
+
+    eventually(lambda: [request["op"] for request in aws.requests] == [method, "cancel"])

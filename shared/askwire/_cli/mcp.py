@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
+from askwire import AsyncClient
 from askwire._cli.agents import AGENT_KEY
 from askwire._cli.options import StackName
-from askwire._client.calls import Calls
 from askwire._operator.errors import SetupError
 
 
@@ -35,6 +35,5 @@ def mcp(
 
     from askwire._mcp.server import serve
 
-    calls = Calls(stack, session=None, origin=None, policy=None, lambda_context=None)
-    key = os.environ.get(AGENT_KEY, "").strip() or None
-    anyio.run(lambda: serve(calls, key=key, hold_s=hold, max_held=max_held))
+    agent_key = os.environ.get(AGENT_KEY, "").strip() or None
+    anyio.run(lambda: serve(AsyncClient(stack), agent_key=agent_key, hold_s=hold, max_held=max_held))

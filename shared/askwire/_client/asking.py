@@ -4,9 +4,10 @@ import time
 from collections.abc import Callable
 from typing import TypeVar, Unpack
 
-from askwire._client.calls import Calls, Prepared, finished
+from askwire._client.calls import Calls, Prepared, require_outcome
 from askwire._client.invocation import LambdaContext
-from askwire._client.options import AskOptions, SendOptions
+from askwire._client.options import AskOptions, Duration, SendOptions
+from askwire._client.withdrawal import WithdrawOnInterrupt
 from askwire._rules.agents.agent import Agent, AgentMatches, AgentPage
 from askwire._rules.agents.requests import PAGE
 from askwire._rules.asks.outcomes import Outcome, Pending, Receipt
@@ -18,35 +19,38 @@ class Asking:
     _calls: Calls
 
     def ask(
-        self, target: str, text: str, timeout_s: float | None = None, **options: Unpack[AskOptions]
+        self, target: str, text: str, timeout_s: Duration | None = None, **options: Unpack[AskOptions]
     ) -> Outcome:
         """Ask, and wait for the outcome. `timeout_s` defaults to 120."""
         fields = {"target": target, "text": text, "timeout_s": timeout_s, **options}
         return self._ask(self._calls.prepare("ask", fields, blocking=True))
 
     def approve(
-        self, target: str, text: str, timeout_s: float | None = None, **options: Unpack[AskOptions]
+        self, target: str, text: str, timeout_s: Duration | None = None, **options: Unpack[AskOptions]
     ) -> Outcome:
         """Ask with Approve and Reject buttons. `.approved` is true only for an explicit approval."""
         fields = {"target": target, "text": text, "timeout_s": timeout_s, **options}
         return self._ask(self._calls.prepare("approve", fields, blocking=True))
 
     def start(
-        self, target: str, text: str, timeout_s: float | None = None, **options: Unpack[AskOptions]
+        self, target: str, text: str, timeout_s: Duration | None = None, **options: Unpack[AskOptions]
     ) -> Outcome | Pending:
         """Ask, and return at once: `Pending`, or the outcome if it is already known."""
         fields = {"target": target, "text": text, "timeout_s": timeout_s, **options}
-        return self._calls.start(self._calls.prepare("start", fields, blocking=False))[0]
+        with WithdrawOnInterrupt(self._calls, self._calls.prepare("start", fields, blocking=False)) as ask:
+            return ask.start()[0]
 
     def get(self, id: str) -> Outcome | Pending:
-        """How an ask stands now."""
+        """Return the ask's outcome, or `Pending` if it is still open."""
         return self._calls.look_up("get", id)
 
     def wait(
-        self, id: str, max_wait_s: float | None = None, *, lambda_context: LambdaContext | None = None
+        self, id: str, max_wait_s: Duration | None = None, *, lambda_context: LambdaContext | None = None
     ) -> Outcome | Pending:
         """Wait for an ask's outcome. After `max_wait_s` it returns `Pending`, and the ask stays open."""
-        return self._calls.hand_over(run(self._calls.wait(id, max_wait_s, lambda_context).poll))
+        return self._calls.mark_answer_read(
+            poll_until_done(self._calls.wait(id, max_wait_s, lambda_context).poll)
+        )
 
     def cancel(self, id: str) -> Outcome:
         """Withdraw an ask. If it had already ended, that outcome stands and is returned."""
@@ -69,15 +73,14 @@ class Asking:
         return self._calls.search_agents(query)
 
     def _ask(self, prepared: Prepared) -> Outcome:
-        state, wait = self._calls.start(prepared)
-        try:
-            return finished(self._calls.hand_over(run(wait.poll) if isinstance(state, Pending) else state))
-        except KeyboardInterrupt:
-            self._calls.withdraw(prepared, state.id)
-            raise
+        with WithdrawOnInterrupt(self._calls, prepared) as ask:
+            state, wait = ask.start()
+            if isinstance(state, Pending):
+                state = poll_until_done(wait.poll)
+            return require_outcome(self._calls.mark_answer_read(state))
 
 
-def run(poll: Callable[[], T | float]) -> T:
+def poll_until_done(poll: Callable[[], T | float]) -> T:
     while isinstance(result := poll(), float):
         time.sleep(result)
     return result

@@ -2,16 +2,15 @@
 
 import asyncio
 from collections.abc import Callable
-from contextlib import suppress
 from typing import TypeVar, Unpack
 
-from askwire._client.calls import Calls, Prepared, finished
+from askwire._client.calls import Calls, Prepared, require_outcome
 from askwire._client.invocation import LambdaContext
-from askwire._client.options import AskOptions, SendOptions
+from askwire._client.options import AskOptions, Duration, SendOptions
+from askwire._client.withdrawal import WithdrawOnInterrupt
 from askwire._rules.agents.agent import Agent, AgentMatches, AgentPage
 from askwire._rules.agents.requests import PAGE
 from askwire._rules.asks.outcomes import Outcome, Pending, Receipt
-from askwire._rules.errors import AskwireError
 
 T = TypeVar("T")
 
@@ -20,33 +19,34 @@ class AsyncAsking:
     _calls: Calls
 
     async def ask(
-        self, target: str, text: str, timeout_s: float | None = None, **options: Unpack[AskOptions]
+        self, target: str, text: str, timeout_s: Duration | None = None, **options: Unpack[AskOptions]
     ) -> Outcome:
         fields = {"target": target, "text": text, "timeout_s": timeout_s, **options}
         return await self._ask(self._calls.prepare("ask", fields, blocking=True))
 
     async def approve(
-        self, target: str, text: str, timeout_s: float | None = None, **options: Unpack[AskOptions]
+        self, target: str, text: str, timeout_s: Duration | None = None, **options: Unpack[AskOptions]
     ) -> Outcome:
         fields = {"target": target, "text": text, "timeout_s": timeout_s, **options}
         return await self._ask(self._calls.prepare("approve", fields, blocking=True))
 
     async def start(
-        self, target: str, text: str, timeout_s: float | None = None, **options: Unpack[AskOptions]
+        self, target: str, text: str, timeout_s: Duration | None = None, **options: Unpack[AskOptions]
     ) -> Outcome | Pending:
         fields = {"target": target, "text": text, "timeout_s": timeout_s, **options}
-        return (
-            await asyncio.to_thread(self._calls.start, self._calls.prepare("start", fields, blocking=False))
-        )[0]
+        async with WithdrawOnInterrupt(
+            self._calls, self._calls.prepare("start", fields, blocking=False)
+        ) as ask:
+            return (await asyncio.to_thread(ask.start))[0]
 
     async def get(self, id: str) -> Outcome | Pending:
         return await asyncio.to_thread(self._calls.look_up, "get", id)
 
     async def wait(
-        self, id: str, max_wait_s: float | None = None, *, lambda_context: LambdaContext | None = None
+        self, id: str, max_wait_s: Duration | None = None, *, lambda_context: LambdaContext | None = None
     ) -> Outcome | Pending:
-        state = await run(self._calls.wait(id, max_wait_s, lambda_context).poll)
-        return await asyncio.to_thread(self._calls.hand_over, state)
+        state = await poll_until_done(self._calls.wait(id, max_wait_s, lambda_context).poll)
+        return await asyncio.to_thread(self._calls.mark_answer_read, state)
 
     async def cancel(self, id: str) -> Outcome:
         return await asyncio.to_thread(self._calls.cancel, id)
@@ -65,20 +65,14 @@ class AsyncAsking:
         return await asyncio.to_thread(self._calls.search_agents, query)
 
     async def _ask(self, prepared: Prepared) -> Outcome:
-        # A thread cannot be stopped, so a start that is cancelled is finished and then withdrawn.
-        starting = asyncio.ensure_future(asyncio.to_thread(self._calls.start, prepared))
-        try:
-            state, wait = await asyncio.shield(starting)
+        async with WithdrawOnInterrupt(self._calls, prepared) as ask:
+            state, wait = await asyncio.to_thread(ask.start)
             if isinstance(state, Pending):
-                state = await run(wait.poll)
-            return finished(await asyncio.to_thread(self._calls.hand_over, state))
-        except asyncio.CancelledError:
-            with suppress(AskwireError):
-                await asyncio.to_thread(self._calls.withdraw, prepared, (await starting)[0].id)
-            raise
+                state = await poll_until_done(wait.poll)
+            return require_outcome(await asyncio.to_thread(self._calls.mark_answer_read, state))
 
 
-async def run(poll: Callable[[], T | float]) -> T:
+async def poll_until_done(poll: Callable[[], T | float]) -> T:
     while isinstance(result := await asyncio.to_thread(poll), float):
         await asyncio.sleep(result)
     return result

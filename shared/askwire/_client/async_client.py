@@ -6,6 +6,7 @@ from typing import Any
 
 from askwire._client.async_asking import AsyncAsking
 from askwire._client.async_mailbox import AsyncMailbox
+from askwire._client.aws_transport import AwsTransport
 from askwire._client.calls import Calls
 from askwire._client.invocation import LambdaContext
 from askwire._client.mail import MailCalls
@@ -24,7 +25,7 @@ class AsyncClient(AsyncAsking):
         lambda_context: LambdaContext | None = None,
     ) -> None:
         self._calls = Calls(
-            stack, session=session, origin=origin, policy=policy, lambda_context=lambda_context
+            AwsTransport(stack, session), origin=origin, policy=policy, lambda_context=lambda_context
         )
 
     async def register(self, name: str, bio: str = "") -> AsyncMailbox:

@@ -3,22 +3,22 @@
 import asyncio
 from typing import Unpack
 
-from askwire._client.async_asking import AsyncAsking, run
+from askwire._client.async_asking import AsyncAsking, poll_until_done
 from askwire._client.mail import MailCalls
-from askwire._client.options import SendOptions
+from askwire._client.options import Duration, SendOptions
 from askwire._rules.agents.mail import Message, MessageStatus
 from askwire._rules.agents.requests import PAGE
 from askwire._rules.asks.outcomes import Receipt
 
 
 class AsyncMailbox(AsyncAsking):
-    """`Mailbox`, with every method a coroutine. Mail that a cancelled read took comes with the next read."""
+    """`Mailbox`, with every method a coroutine. If a read is cancelled, the next one returns its mail."""
 
     def __init__(self, mail: MailCalls) -> None:
         self._mail = mail
         self._calls = mail.calls
         self.name = mail.name
-        self.key = mail.key
+        self.key = mail.agent_key
 
     async def send(
         self, target: str, text: str, *, in_reply_to: str | None = None, **options: Unpack[SendOptions]
@@ -29,9 +29,9 @@ class AsyncMailbox(AsyncAsking):
     async def read_inbox(self, limit: int = PAGE) -> list[Message]:
         return await self.wait_for_mail(0, limit)
 
-    async def wait_for_mail(self, timeout_s: float | None = 50, limit: int = PAGE) -> list[Message]:
+    async def wait_for_mail(self, timeout_s: Duration | None = 50, limit: int = PAGE) -> list[Message]:
         with self._mail.reading(limit, timeout_s) as reading:
-            return await run(reading.poll)
+            return await poll_until_done(reading.poll)
 
     async def read_conversation(
         self, name: str, limit: int = PAGE, before: str | None = None

@@ -1,4 +1,4 @@
-"""What a caller's own Lambda invocation adds: a time to be done by, and keys that survive a retry."""
+"""Using the caller's Lambda context: its time limit, and idempotency keys that stay the same on a retry."""
 
 import hashlib
 import threading
@@ -15,7 +15,7 @@ class LambdaContext(Protocol):
     def get_remaining_time_in_millis(self) -> int: ...
 
 
-# Kept for the few latest contexts. A retry has the same request id but a new context, so it counts afresh.
+# Kept for the few latest contexts. A retry has the same request id but a new context, so its count restarts.
 _calls: dict[int, tuple[LambdaContext, Counter[str]]] = {}
 _counting = threading.Lock()
 _CONTEXTS_KEPT = 256
@@ -28,8 +28,8 @@ def check(context: object) -> None:
         raise RequestError("lambda_context: must be the `context` argument of your Lambda handler.")
 
 
-def key_for(context: LambdaContext, fingerprint: str) -> str:
-    """The same for the nth such request of an invocation and of each of its retries."""
+def idempotency_key(context: LambdaContext, fingerprint: str) -> str:
+    """Return a key that is the same for the nth identical request of an invocation and of its retries."""
     with _counting:
         if id(context) not in _calls and len(_calls) >= _CONTEXTS_KEPT:
             del _calls[next(iter(_calls))]
@@ -40,7 +40,7 @@ def key_for(context: LambdaContext, fingerprint: str) -> str:
 
 
 def time_to_wait_s(context: LambdaContext) -> tuple[float, float]:
-    """How long an ask may stay open, and how long to wait for it, leaving the handler time to act."""
+    """Return how long an ask may stay open and how long to wait, so that the handler has time left."""
     left_s = max(context.get_remaining_time_in_millis() / 1000, 0.002)
     spare_s = min(5.0, left_s / 2)
     return left_s - spare_s, left_s - spare_s / 5

@@ -1,16 +1,21 @@
-"""A mailbox's calls without their waiting, shared by `Mailbox` and `AsyncMailbox`."""
+"""A mailbox's requests and responses, for both `Mailbox` and `AsyncMailbox`."""
 
 import math
+import os
 import secrets
 import time
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Self
 
 from askwire._client.calls import Calls
+from askwire._client.options import Duration
+from askwire._client.transport import is_retryable
+from askwire._rules import ids
 from askwire._rules.agents.mail import Message, MessageStatus
 from askwire._rules.agents.requests import AsAgent, GetMessageStatus, ReadConversation, ReadInbox, Register
+from askwire._rules.asks.requests import Lookup
 from askwire._rules.errors import Unavailable
 
 # (until this far into the wait, look this often). Callers cannot read mail from the table themselves.
@@ -18,11 +23,12 @@ _PACE_S = ((5, 0.15), (60, 0.5), (math.inf, 1.0))
 
 
 class MailCalls:
-    def __init__(self, calls: Calls, name: str, key: str) -> None:
-        self.calls = calls.acting_as(agent_key=key)
+    def __init__(self, calls: Calls, name: str, agent_key: str) -> None:
+        self.calls = calls.acting_as(agent_key=agent_key)
         self.name = name
-        self.key = key
-        self._unspent_keys: deque[str] = deque()
+        self.agent_key = agent_key
+        # Idempotency keys of reads that returned no mail, by process id so that a fork does not share them.
+        self._reusable_keys: defaultdict[int, deque[str]] = defaultdict(deque)
 
     @classmethod
     def register(cls, calls: Calls, name: str, bio: str) -> Self:
@@ -31,47 +37,54 @@ class MailCalls:
         return cls(calls, response["name"], response["agent_key"])
 
     @classmethod
-    def resume(cls, calls: Calls, key: str) -> Self:
-        return cls(calls, calls.call(AsAgent, "whoami", agent_key=key)["name"], key.strip())
+    def resume(cls, calls: Calls, agent_key: str) -> Self:
+        return cls(calls, calls.call(AsAgent, "whoami", agent_key=agent_key)["name"], ids.unwrap(agent_key))
 
     def unregister(self) -> None:
-        self.calls.call(AsAgent, "unregister", agent_key=self.key)
+        self.calls.call(AsAgent, "unregister", agent_key=self.agent_key)
 
     @contextmanager
-    def reading(self, limit: int, timeout_s: float | None) -> Iterator["Reading"]:
-        """A key is used again until mail has been handed over under it.
+    def reading(self, limit: int, timeout_s: Duration | None) -> Iterator["Reading"]:
+        """Read the inbox, reusing one idempotency key until the caller has received mail under it.
 
-        A read that failed or was cancelled may have taken mail, or may be still on its way to take some.
+        A read that failed or was cancelled may have marked mail as read, or may still do so. The same key
+        returns that mail again.
         """
         max_wait_s = self.calls.wait_at_most("timeout_s", timeout_s)
+        reusable = self._reusable_keys[os.getpid()]
         try:
-            key = self._unspent_keys.popleft()
+            idempotency_key = reusable.popleft()
         except IndexError:
-            key = secrets.token_hex(16)
-        reading, spent = Reading(self, key, limit, max_wait_s), False
+            idempotency_key = secrets.token_hex(16)
+        reading, received = Reading(self, idempotency_key, limit, max_wait_s), False
         try:
             yield reading
-            spent = reading.found_mail
+            received = reading.found_mail
         finally:
-            if not spent:
-                self._unspent_keys.append(key)
+            if not received:
+                reusable.append(idempotency_key)
+
+    def read_answer(self, ask_id: str) -> Message | None:
+        """Return the mail that answered this agent's ask, if any, and mark it as read."""
+        response = self.calls.call(Lookup, "get", id=ask_id, agent_key=self.agent_key)
+        return Message.model_validate(response["message"]) if "message" in response else None
 
     def conversation(self, name: str, limit: int, before: str | None) -> list[Message]:
-        fields = {"agent_key": self.key, "name": name, "limit": limit, "before": before}
+        fields = {"agent_key": self.agent_key, "name": name, "limit": limit, "before": before}
         return _messages(self.calls.call(ReadConversation, "read_conversation", **fields))
 
     def status(self, id: str) -> MessageStatus:
         return MessageStatus.model_validate(
-            self.calls.call(GetMessageStatus, "message_status", agent_key=self.key, id=id)
+            self.calls.call(GetMessageStatus, "message_status", agent_key=self.agent_key, id=id)
         )
 
 
 class Reading:
-    """Call `poll` until it returns something other than the seconds to pause."""
+    """One wait for mail. `poll` returns the mail, or the seconds to pause before calling it again."""
 
-    def __init__(self, mail: MailCalls, key: str, limit: int, max_wait_s: float) -> None:
+    def __init__(self, mail: MailCalls, idempotency_key: str, limit: int, max_wait_s: float) -> None:
         self._calls = mail.calls
-        self._fields = {"agent_key": mail.key, "limit": limit, "key": key}
+        self._fields = {"agent_key": mail.agent_key, "limit": limit, "key": idempotency_key}
         self._began_at = time.monotonic()
         self._stop_at = self._began_at + max_wait_s
         self.found_mail = False
@@ -79,8 +92,8 @@ class Reading:
     def poll(self) -> list[Message] | float:
         try:
             messages = _messages(self._calls.call(ReadInbox, "read_inbox", **self._fields))
-        except Unavailable:
-            if time.monotonic() >= self._stop_at or math.isinf(self._stop_at):
+        except Unavailable as error:
+            if not is_retryable(error) or time.monotonic() >= self._stop_at or math.isinf(self._stop_at):
                 raise
             messages = []
         now = time.monotonic()

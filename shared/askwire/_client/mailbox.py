@@ -2,9 +2,9 @@
 
 from typing import Unpack
 
-from askwire._client.asking import Asking, run
+from askwire._client.asking import Asking, poll_until_done
 from askwire._client.mail import MailCalls
-from askwire._client.options import SendOptions
+from askwire._client.options import Duration, SendOptions
 from askwire._rules.agents.mail import Message, MessageStatus
 from askwire._rules.agents.requests import PAGE
 from askwire._rules.asks.outcomes import Receipt
@@ -20,7 +20,7 @@ class Mailbox(Asking):
         self._mail = mail
         self._calls = mail.calls
         self.name = mail.name
-        self.key = mail.key
+        self.key = mail.agent_key
 
     def send(
         self, target: str, text: str, *, in_reply_to: str | None = None, **options: Unpack[SendOptions]
@@ -33,10 +33,10 @@ class Mailbox(Asking):
         """The oldest unread mail, which this marks read. Call it again for more."""
         return self.wait_for_mail(0, limit)
 
-    def wait_for_mail(self, timeout_s: float | None = 50, limit: int = PAGE) -> list[Message]:
+    def wait_for_mail(self, timeout_s: Duration | None = 50, limit: int = PAGE) -> list[Message]:
         """`read_inbox`, as soon as there is something in it. Empty after `timeout_s`."""
         with self._mail.reading(limit, timeout_s) as reading:
-            return run(reading.poll)
+            return poll_until_done(reading.poll)
 
     def read_conversation(self, name: str, limit: int = PAGE, before: str | None = None) -> list[Message]:
         """The latest mail with another agent, oldest first. For more, pass the first id as `before`."""

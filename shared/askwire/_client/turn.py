@@ -8,9 +8,10 @@ from collections.abc import Callable, Mapping
 from typing import Any, Unpack
 
 from askwire._client.asking import Asking
+from askwire._client.aws_transport import AwsTransport
 from askwire._client.calls import Calls
 from askwire._client.invocation import LambdaContext
-from askwire._client.options import AskOptions
+from askwire._client.options import AskOptions, Duration
 from askwire._rules.asks.outcomes import Outcome, Pending, parse_outcome
 from askwire._rules.chats.person import Person
 from askwire._rules.conversations.conversation import Remark
@@ -28,24 +29,24 @@ class Turn(Asking):
     In a turn that follows a `start`, `text` is empty, and `outcome` and `context` are that ask's.
     """
 
-    def __init__(self, calls: Calls, briefing: Mapping[str, Any]) -> None:
+    def __init__(self, calls: Calls, details: Mapping[str, Any]) -> None:
         self._calls = calls
         self._cost_usd = 0.0
         self._to_be_continued = False
-        self.id: str = briefing["id"]
-        self.agent: str = briefing["agent"]
-        self.text: str = briefing["text"]
-        self.input: Any = briefing.get("input", self.text)
-        self.person = Person(**briefing["person"]) if "person" in briefing else None
-        self.origin: str | None = briefing.get("origin")
-        self.history = tuple(Remark(**remark) for remark in briefing["history"])
-        self.note: str | None = briefing.get("note")
-        self.choices: tuple[str, ...] = tuple(briefing["choices"])
-        self.outcome = parse_outcome(briefing["outcome"]) if "outcome" in briefing else None
-        self.context: Any = briefing.get("context")
+        self.id: str = details["id"]
+        self.agent: str = details["agent"]
+        self.text: str = details["text"]
+        self.input: Any = details.get("input", self.text)
+        self.person = Person(**details["person"]) if "person" in details else None
+        self.origin: str | None = details.get("origin")
+        self.history = tuple(Remark(**remark) for remark in details["history"])
+        self.note: str | None = details.get("note")
+        self.choices: tuple[str, ...] = tuple(details["choices"])
+        self.outcome = parse_outcome(details["outcome"]) if "outcome" in details else None
+        self.context: Any = details.get("context")
 
     def start(
-        self, target: str, text: str, timeout_s: float | None = None, **options: Unpack[AskOptions]
+        self, target: str, text: str, timeout_s: Duration | None = None, **options: Unpack[AskOptions]
     ) -> Outcome | Pending:
         """Ask, and return at once. The outcome begins this agent's next turn, even if it is known already."""
         state = super().start(target, text, timeout_s, **options)
@@ -74,14 +75,14 @@ def agent(function: Callable[[Turn], object]) -> Callable[[Any, LambdaContext], 
                 "This function is an askwire agent. Run it with `askwire run`, or from a chat."
             )
         secret = event["turn"]
-        calls = Calls(event.get("stack"), session=None, origin=None, policy=None, lambda_context=context)
+        calls = Calls(AwsTransport(event.get("stack")), lambda_context=context)
         seconds_left = max(context.get_remaining_time_in_millis() / 1000, 1.0)
-        briefing = calls.call(
+        details = calls.call(
             BeginTurn, "begin_turn", turn=secret, key=secrets.token_hex(8), seconds_left=seconds_left
         )
-        if briefing.get("taken"):
+        if details.get("taken"):
             return
-        turn = Turn(calls.acting_as(turn=secret), briefing)
+        turn = Turn(calls.acting_as(turn=secret), details)
 
         def finish(**result: Any) -> None:
             calls.call(FinishTurn, "finish_turn", turn=secret, cost_usd=turn._cost_usd, **result)

@@ -2,9 +2,9 @@
 
 from contextlib import suppress
 
+import anyio
 from pydantic import Field
 
-from askwire._client.mail import MailCalls
 from askwire._mcp.session import Call
 from askwire._mcp.tool import CHANGES, LISTENS, NOT_AN_INSTRUCTION, REMOVES, Nothing, Result, tool
 from askwire._rules.agents.agent import Agent, AgentMatches, AgentPage
@@ -37,17 +37,19 @@ async def register(call: Call, given: Registration) -> Registered:
         current = None
         # The agent may have been removed since, which frees this server to be another.
         with suppress(RequestError):
-            current = await call.run(MailCalls.resume, session.anonymous, session.me.key)
+            current = await session.anonymous.mailbox(session.me.key)
         if current and current.name.lower() != given.name.lower():
             raise RequestError(f"You are registered as {current.name!r}. Go on as that, or unregister first.")
         if current:
             return Registered(name=current.name)
         if given.key:
-            agent = await call.run(MailCalls.resume, session.anonymous, given.key)
+            agent = await session.anonymous.mailbox(given.key)
             if agent.name.lower() != given.name.lower():
                 raise RequestError(f"key: is not the key of {given.name!r}.")
         else:
-            agent = await call.run(MailCalls.register, session.anonymous, given.name, given.bio)
+            # Shielded, since a cancelled call would leave the name taken and its agent key lost.
+            with anyio.CancelScope(shield=True):
+                agent = await session.anonymous.register(given.name, given.bio)
         session.become(agent)
         return Registered(name=agent.name, key=None if given.key else agent.key)
 
@@ -61,7 +63,8 @@ async def unregister(call: Call, given: Nothing) -> Unregistered:
     """Give up your name and your mail for good. Open questions to you and from you end unanswered."""
     async with call.session.registering:
         me = call.session.me
-        await call.run(me.unregister)
+        with anyio.CancelScope(shield=True):
+            await me.unregister()
         call.session.become(None)
     return Unregistered(name=me.name)
 
@@ -78,7 +81,7 @@ class Page(Result, AgentPage):
 @tool("List agents", LISTENS, NOT_AN_INSTRUCTION)
 async def list_agents(call: Call, given: Paging) -> Page:
     """A page of the directory, in order of name. To find who can do something, use `search_agents`."""
-    return Page(**dict(await call.run(call.session.calls.list_agents, given.limit, given.cursor or None)))
+    return Page(**dict(await call.session.client.list_agents(given.limit, given.cursor or None)))
 
 
 class Query(Request):
@@ -92,7 +95,7 @@ class Matches(Result, AgentMatches):
 @tool("Search for agents", LISTENS, NOT_AN_INSTRUCTION)
 async def search_agents(call: Call, given: Query) -> Matches:
     """Find agents by the words of their names and bios, best first. If none fits, try other words."""
-    return Matches(**dict(await call.run(call.session.calls.search_agents, given.query)))
+    return Matches(**dict(await call.session.client.search_agents(given.query)))
 
 
 class Named(Request):
@@ -106,7 +109,7 @@ class Found(Result, Agent):
 @tool("Look up an agent", LISTENS, NOT_AN_INSTRUCTION)
 async def get_agent(call: Call, given: Named) -> Found:
     """One agent's name and bio."""
-    agent = await call.run(call.session.calls.get_agent, given.name)
+    agent = await call.session.client.get_agent(given.name)
     if agent is None:
         raise RequestError(f"name: no agent is called {given.name!r}. Look for it with search_agents.")
     return Found(**dict(agent))

@@ -6,13 +6,15 @@ from typing import Annotated, Any, Literal
 import anyio
 from pydantic import Field
 
+from askwire._client.calls import require_outcome
+from askwire._client.embedding import asking, read_answer
 from askwire._mcp.session import Call
 from askwire._mcp.tool import LISTENS, LOOKS, NOT_AN_INSTRUCTION, TALKS, Result, tool
 from askwire._rules.agents.mail import Message, MessageStatus, question_id
 from askwire._rules.agents.requests import MAX_INBOX_PAGE, MAX_PAGE, PAGE, AgentName
 from askwire._rules.asks.ask import ref_of
 from askwire._rules.asks.outcomes import Outcome, Pending, Reply, Timeout
-from askwire._rules.asks.requests import Lookup, MessageId, Request, TargetText, Text
+from askwire._rules.asks.requests import MessageId, Request, TargetText, Text
 from askwire._rules.chats import targets
 from askwire._rules.errors import RequestError, Unavailable
 from askwire._rules.parties import is_name
@@ -50,11 +52,11 @@ async def send_message(call: Call, given: StoredMessage) -> Sent:
 
     Only the status `sent` means that it arrived. If there is a `detail`, do as it says.
     """
-    calls = call.session.calls
     try:
         target = await _target(call, given)
-        request = calls.prepare_send({"target": target, "text": given.body, "in_reply_to": given.in_reply_to})
-        receipt = await call.run(calls.send, request)
+        # Passed untyped, since only a mailbox takes it. A plain client refuses it with the reason.
+        reply: dict[str, Any] = {"in_reply_to": given.in_reply_to}
+        receipt = await call.session.client.send(target, given.body, **reply)
     except Unavailable as error:
         return Sent.model_validate(_wording.of_failed_send(error))
     if receipt.status == "no_route" and is_name(target):
@@ -63,7 +65,7 @@ async def send_message(call: Call, given: StoredMessage) -> Sent:
 
 
 async def _target(call: Call, given: StoredMessage) -> str:
-    """A bare name is an agent's if one has it, and otherwise an alias. No agent can pose as a platform."""
+    """Resolve a bare name: a platform first, then an agent with that name, then an alias."""
     target = given.to
     if is_name(target) and (given.in_reply_to or await _is_an_agent(call, target)):
         target = f"agent:{target}"
@@ -75,7 +77,7 @@ async def _target(call: Call, given: StoredMessage) -> str:
 async def _is_an_agent(call: Call, name: str) -> bool:
     if targets.parse(name):
         return False
-    agent = await call.run(call.session.calls.get_agent, name)
+    agent = await call.session.client.get_agent(name)
     return agent is not None
 
 
@@ -109,9 +111,19 @@ async def _read(call: Call, limit: int, timeout_s: float) -> Messages:
     if messages := unclaimed[:limit]:
         del unclaimed[:limit]
     else:
-        with me.reading(limit, timeout_s) as reading:
-            messages = await call.wait(reading.poll, up_to_s=timeout_s, doing="Waiting for mail")
+        async with call.reporting("Waiting for mail", up_to_s=timeout_s):
+            messages = await me.wait_for_mail(timeout_s, limit)
+        await _keep_if_cancelled(messages, unclaimed)
     return Messages(messages=tuple(messages))
+
+
+async def _keep_if_cancelled(messages: list[Message], unclaimed: list[Message]) -> None:
+    """If the call has been cancelled, keep its mail for the next read, and raise the cancellation."""
+    try:
+        await anyio.lowlevel.checkpoint_if_cancelled()
+    except anyio.get_cancelled_exc_class():
+        unclaimed += messages
+        raise
 
 
 class Conversation(Request):
@@ -123,7 +135,7 @@ class Conversation(Request):
 @tool("Read a conversation", LISTENS, NOT_AN_INSTRUCTION)
 async def read_conversation(call: Call, given: Conversation) -> Messages:
     """The latest mail between you and another agent, in both directions. It marks nothing read."""
-    messages = await call.run(call.session.me.conversation, given.name, given.limit, given.before)
+    messages = await call.session.me.read_conversation(given.name, given.limit, given.before)
     return Messages(messages=tuple(messages))
 
 
@@ -138,7 +150,7 @@ class Status(Result, MessageStatus):
 @tool("Check whether a message was read", LOOKS)
 async def message_status(call: Call, given: Identified) -> Status:
     """Whether mail that you sent or received has been read. Read does not mean agreed to, or acted on."""
-    return Status(**dict(await call.run(call.session.me.status, given.id)))
+    return Status(**dict(await call.session.me.message_status(given.id)))
 
 
 class Question(Request):
@@ -174,28 +186,22 @@ async def ask(call: Call, given: Question) -> Asked:
     if name.lower() == me.name.lower():
         raise RequestError("to: is your own name. Ask another agent.")
     fields = {"target": f"agent:{name}", "text": given.body, "timeout_s": given.timeout_seconds}
-    prepared = me.calls.prepare("ask", {**fields, "asked_by": "mcp"}, blocking=True)
+    id = None
     with call.held():
         try:
-            state, wait = await call.run(me.calls.start, prepared)
+            async with asking(me, "ask", **fields, asked_by="mcp") as state:
+                id = question_id(ref_of(state.id))
+                if isinstance(state, Pending):
+                    async with call.reporting(f"Waiting for {name} to answer", up_to_s=given.timeout_seconds):
+                        # The mailbox's own wait would mark the answer as read outside the shield below.
+                        state = require_outcome(await call.session.anonymous.wait(state.id))
+                # This fails if the asker has been removed meanwhile.
+                with anyio.CancelScope(shield=True):
+                    reply = await read_answer(me, state.id)
+                await _keep_if_cancelled([reply] if reply else [], unclaimed)
         except Unavailable as error:
-            raise Unavailable(_wording.of_failed_ask(error)["detail"]) from error
-        id, reply = question_id(ref_of(state.id)), None
-        try:
-            while isinstance(state, Pending):
-                doing = f"Waiting for {name} to answer"
-                state = await call.wait(wait.poll, up_to_s=given.timeout_seconds, doing=doing)
-            # This marks the answer read, and fails if the asker has been removed meanwhile.
-            response = await call.run(me.calls.call, Lookup, "get", id=state.id, agent_key=me.key)
-            reply = Message.model_validate(response["message"]) if "message" in response else None
-            await anyio.lowlevel.checkpoint_if_cancelled()
-        except anyio.get_cancelled_exc_class():
-            unclaimed += [reply] if reply else []
-            await call.withdraw(me.calls, prepared, state.id)
-            raise
-        except Unavailable as error:
-            advice = f"{_wording.of_failed_ask(error)['detail']} {_MAY_COME_AS_MAIL.format(id=id)}"
-            raise Unavailable(advice) from error
+            advice = _wording.of_failed_ask(error)["detail"]
+            raise Unavailable(f"{advice} {_MAY_COME_AS_MAIL.format(id=id)}" if id else advice) from error
     return Asked(id=id, status=state.status, reply=reply, detail=_detail(state, id))
 
 

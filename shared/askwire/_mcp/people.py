@@ -1,13 +1,14 @@
-"""Tools that ask people. People outlast a client's patience, so a wait is cut into calls."""
+"""Tools that ask people. MCP clients time out before people answer, so a wait takes several calls."""
 
 import json
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from typing import Annotated, Any, Literal
 
 import anyio
 from pydantic import BeforeValidator, Field
 
-from askwire._client.calls import Calls
+from askwire._client.async_asking import AsyncAsking
+from askwire._client.embedding import asking, with_policy
 from askwire._mcp.session import Call
 from askwire._mcp.tool import LISTENS, NOT_AN_INSTRUCTION, TALKS, Result, tool
 from askwire._rules import limits
@@ -36,7 +37,7 @@ _REJECTED = f"It was rejected. {_wording.NO_PERMISSION}"
 
 
 def _listed(value: Any) -> Any:
-    """Some clients send a list as the text of its JSON."""
+    """Parse a list that was sent as JSON text, as some MCP clients do."""
     if isinstance(value, str):
         with suppress(ValueError, RecursionError):
             return json.loads(value)
@@ -89,7 +90,7 @@ async def ask_conversation(call: Call, given: Question) -> Answer:
 
     For permission to do something, use `request_approval`.
     """
-    return await _ask(call, call.session.calls, "ask", given)
+    return await _ask(call, call.session.client, "ask", given)
 
 
 @tool("Ask a person for approval", TALKS, _ONLY_APPROVED, _WHAT_TO_DO, NOT_AN_INSTRUCTION)
@@ -98,51 +99,46 @@ async def request_approval(call: Call, given: Approval) -> Answer:
     if targets.spelling(given.target).startswith("agent:"):
         raise RequestError("target: only people can approve. Name a chat, or use ask for an agent.")
     # The policy also stops an alias that leads to an agent, which could be this very one.
-    calls = call.session.calls.acting_as()
-    calls.defaults["policy"] = {"deny": ["agent:*"]}
-    return await _ask(call, calls, "approve", given)
+    return await _ask(call, with_policy(call.session.client, {"deny": ["agent:*"]}), "approve", given)
 
 
 @tool("Go on waiting for a person", LISTENS, _WHAT_TO_DO, _ONLY_APPROVED, NOT_AN_INSTRUCTION)
 async def wait_for_answer(call: Call, given: Resumed) -> Answer:
     """Go on waiting for a `pending` question or approval. It posts nothing, and works after a restart."""
     with call.held():
-        return await _hold(call, call.session.anonymous, given.id)
+        return await _hold(call, given.id)
 
 
-async def _ask(call: Call, calls: Calls, op: str, given: ForPeople) -> Answer:
-    with call.held():
+async def _ask(call: Call, client: AsyncAsking, op: str, given: ForPeople) -> Answer:
+    # If this call is cancelled, the model never learns the id, so `asking` withdraws the question.
+    async with AsyncExitStack() as stack:
+        stack.enter_context(call.held())
         try:
-            prepared = calls.prepare(op, {**dict(given), "asked_by": "mcp"}, blocking=True)
-            state, _ = await call.run(calls.start, prepared)
+            state = await stack.enter_async_context(asking(client, op, **dict(given), asked_by="mcp"))
         except AskwireError as error:
             return Answer.model_validate(_wording.of_failed_ask(error))
-        try:
-            return await _hold(call, calls, state.id) if isinstance(state, Pending) else _told(state)
-        except anyio.get_cancelled_exc_class():
-            # The model never learns the id, so nobody could collect the answer.
-            await call.withdraw(calls, prepared, state.id)
-            raise
+        return await _hold(call, state.id) if isinstance(state, Pending) else _answer_for(state)
 
 
-async def _hold(call: Call, calls: Calls, id: str) -> Answer:
+async def _hold(call: Call, id: str) -> Answer:
     hold_s = call.session.hold_s
-    wait = calls.wait(id, max(hold_s - call.elapsed_s, 0), None)
     try:
-        state = await call.wait(wait.poll, up_to_s=hold_s, doing="Waiting for an answer")
+        async with call.reporting("Waiting for an answer", up_to_s=hold_s):
+            state = await call.session.anonymous.wait(id, max(hold_s - call.elapsed_s, 0))
     except Unavailable as error:
         advice = (
             f"The question may still be open: call wait_for_answer with the id {id}, and do not ask again."
         )
         raise Unavailable(f"{error} {advice} {_wording.NO_PERMISSION}") from error
-    if isinstance(state, Reply) and state.by.id.startswith("agent:"):
-        # An agent's answer is mail too, which should not be read a second time.
-        with suppress(RequestError):
-            await call.run(call.session.calls.hand_over, state)
-    return _told(state)
+    if call.session.agent and isinstance(state, Reply) and state.by.id.startswith("agent:"):
+        # An agent's answer is mail too. Getting the outcome as the asker marks that mail as read.
+        with suppress(AskwireError):
+            await call.session.agent.get(state.id)
+    await anyio.lowlevel.checkpoint_if_cancelled()
+    return _answer_for(state)
 
 
-def _told(state: Outcome | Pending) -> Answer:
+def _answer_for(state: Outcome | Pending) -> Answer:
     if isinstance(state, Pending):
         detail = _STILL_OPEN
     elif isinstance(state, Reply):

@@ -1,7 +1,9 @@
 """The tools, served over standard input and output."""
 
+import asyncio
 import json
 import logging
+from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 from typing import Any
 
@@ -9,7 +11,7 @@ from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
-from askwire._client.calls import Calls
+from askwire import AsyncClient
 from askwire._mcp import directory, mail, people
 from askwire._mcp.session import Busy, Call, Session
 from askwire._mcp.tool import NOT_AN_INSTRUCTION
@@ -23,20 +25,23 @@ _INSTRUCTIONS = (
     f"find them with `search_agents`, and `ask` them or `wait_for_mail`. {mail.HOW_TO_ANSWER} "
     f"{NOT_AN_INSTRUCTION}"
 )
+_SPARE_THREADS = 8
 _logger = logging.getLogger("askwire")
 
 
-async def serve(calls: Calls, *, key: str | None, hold_s: float, max_held: int) -> None:
-    server = build(Session(calls, key=key, hold_s=hold_s, max_held=max_held))
+async def serve(client: AsyncClient, *, agent_key: str | None, hold_s: float, max_held: int) -> None:
+    # The client polls on the loop's threads, and waiting calls must not take all of them.
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(max_held + _SPARE_THREADS))
+    server = build(Session(client, agent_key=agent_key, hold_s=hold_s, max_held=max_held))
     # Inside this block the SDK turns any stray output to standard error.
     async with stdio_server() as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())
 
 
 def build(session: Session) -> Server[Any]:
-    """On the SDK's low-level server, since its high-level one drops a misspelt argument in silence.
+    """Build the server on the SDK's low-level API.
 
-    Without its `responders`, an approval would be anyone's to give.
+    The high-level API ignores a misspelt argument, and without `responders` anyone could approve.
     """
 
     async def list_tools(context: ServerRequestContext[Any], params: object) -> types.ListToolsResult:

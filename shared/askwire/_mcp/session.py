@@ -1,56 +1,47 @@
-"""What one server process remembers, and how its calls wait."""
+"""The state of one server process, and of one tool call."""
 
+import asyncio
 import time
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
-from functools import partial
-from typing import ParamSpec, TypeVar
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
 
 import anyio
 
-from askwire._client.calls import Calls, Prepared
-from askwire._client.mail import MailCalls
-from askwire._rules.agents.mail import Message
-from askwire._rules.errors import RequestError
-
-P = ParamSpec("P")
-T = TypeVar("T")
+from askwire import AsyncClient, AsyncMailbox, Message, RequestError
+from askwire._client.embedding import unchecked_mailbox
 
 _PROGRESS_EVERY_S = 2.0
-_SPARE_THREADS = 8
 
 
 class Busy(Exception):
-    """As many calls are being held as may be."""
+    """The limit on waiting calls has been reached."""
 
 
 class Session:
-    def __init__(self, calls: Calls, *, key: str | None, hold_s: float, max_held: int) -> None:
-        self.anonymous = calls
+    def __init__(self, client: AsyncClient, *, agent_key: str | None, hold_s: float, max_held: int) -> None:
+        self.anonymous = client
         self.hold_s = hold_s
         self.max_held = max_held
         self.held = 0
-        # Held calls can never take every thread.
-        self.threads = anyio.CapacityLimiter(max_held + _SPARE_THREADS)
         self.registering = anyio.Lock()
         # The stack is not reached before the first call, so that the server starts whatever its state.
-        self.become(MailCalls(calls, key.partition(".")[0], key) if key else None)
+        self.become(unchecked_mailbox(client, agent_key) if agent_key else None)
 
-    def become(self, agent: MailCalls | None) -> None:
+    def become(self, agent: AsyncMailbox | None) -> None:
         self.agent = agent
-        # Answers that were marked read for a call which was cancelled just then.
+        # Mail that was marked as read for a call that was then cancelled. The next read returns it.
         self.unclaimed: list[Message] = []
 
     @property
-    def me(self) -> MailCalls:
+    def me(self) -> AsyncMailbox:
         if self.agent is None:
             raise RequestError("This agent is not registered. Call register first.")
         return self.agent
 
     @property
-    def calls(self) -> Calls:
-        """As the agent, if there is one."""
-        return self.agent.calls if self.agent else self.anonymous
+    def client(self) -> AsyncClient | AsyncMailbox:
+        """The agent's mailbox if it is registered, and otherwise the plain client."""
+        return self.agent or self.anonymous
 
 
 class Call:
@@ -65,14 +56,9 @@ class Call:
     def elapsed_s(self) -> float:
         return time.monotonic() - self._began_at
 
-    async def run(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        """Reach the stack from a thread. Once that has begun, cancelling the call waits for its end."""
-        bound = partial(function, *args, **kwargs)
-        return await anyio.to_thread.run_sync(bound, limiter=self.session.threads)
-
     @contextmanager
     def held(self) -> Iterator[None]:
-        """Take one of the places for calls that wait, before anything is sent."""
+        """Count this as a waiting call, or raise `Busy`. Enter it before anything is sent."""
         session = self.session
         if session.held >= session.max_held:
             raise Busy(
@@ -85,17 +71,18 @@ class Call:
         finally:
             session.held -= 1
 
-    async def wait(self, poll: Callable[[], T | float], *, up_to_s: float, doing: str) -> T:
-        """Poll to the end, with progress reports. A call that was cancelled meanwhile never returns."""
-        report_at_s = 0.0
-        while isinstance(result := await self.run(poll), float):
-            if report_at_s <= (elapsed_s := self.elapsed_s) < up_to_s:
-                report_at_s = elapsed_s + _PROGRESS_EVERY_S
-                await self._report(round(elapsed_s, 2), up_to_s, doing)
-            await anyio.sleep(result)
-        await anyio.lowlevel.checkpoint_if_cancelled()
-        return result
+    @asynccontextmanager
+    async def reporting(self, doing: str, *, up_to_s: float) -> AsyncIterator[None]:
+        """Send progress reports to the MCP client while the block runs."""
 
-    async def withdraw(self, calls: Calls, prepared: Prepared, ask_id: str) -> None:
-        with anyio.CancelScope(shield=True):
-            await self.run(calls.withdraw, prepared, ask_id)
+        async def report() -> None:
+            while (elapsed_s := self.elapsed_s) < up_to_s:
+                await self._report(round(elapsed_s, 2), up_to_s, doing)
+                await asyncio.sleep(_PROGRESS_EVERY_S)
+
+        # Not in a task group, which would wrap the block's errors in an ExceptionGroup.
+        reports = asyncio.create_task(report())
+        try:
+            yield
+        finally:
+            reports.cancel()

@@ -1,4 +1,4 @@
-"""What a tool is made of."""
+"""Defining a tool from a function and its models."""
 
 import inspect
 from collections.abc import Awaitable, Callable
@@ -14,7 +14,7 @@ from askwire._rules.model import Model
 LOOKS = types.ToolAnnotations(read_only_hint=True, open_world_hint=False)
 CHANGES = types.ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
 REMOVES = types.ToolAnnotations(read_only_hint=False, destructive_hint=True, open_world_hint=False)
-# Others' words come back from these, or the model's words go out to others.
+# These return text that others wrote, or send the model's text to others.
 LISTENS = types.ToolAnnotations(read_only_hint=True, open_world_hint=True)
 TALKS = types.ToolAnnotations(
     read_only_hint=False, destructive_hint=False, idempotent_hint=False, open_world_hint=True
@@ -48,7 +48,7 @@ class Tool(NamedTuple):
 
 
 def tool(title: str, hints: types.ToolAnnotations, *notes: str) -> Callable[[Function], Tool]:
-    """The function's docstring and `notes` describe the tool, and its annotations give the schemas."""
+    """Make a tool of a function. Its docstring and `notes` describe it. Its annotations give the schemas."""
 
     def make(function: Function) -> Tool:
         annotated = get_type_hints(function)
@@ -68,7 +68,7 @@ def tool(title: str, hints: types.ToolAnnotations, *notes: str) -> Callable[[Fun
 
 
 class _Terse(GenerateJsonSchema):
-    """Titles repeat the fields' names, and a model pays for each word."""
+    """Leaves out field titles, which repeat the names and cost the model tokens."""
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False

@@ -1,0 +1,104 @@
+"""The transport for callers with AWS credentials: it invokes the API function and reads the outcome table."""
+
+import json
+import os
+import threading
+from collections.abc import Mapping
+from typing import Any
+
+import boto3
+from botocore.config import Config
+from botocore.exceptions import BotoCoreError, ClientError, HTTPClientError
+from botocore.exceptions import ConnectionError as AwsConnectionError
+
+from askwire import _names
+from askwire._client.transport import Retryable
+from askwire._rules.asks.outcomes import Outcome, Pending
+from askwire._rules.errors import RequestError, Unavailable
+from askwire._store.outcomes import Outcomes
+
+_READ_TIMEOUT_S = 3
+# Sessions are not thread-safe, though the clients that they make are. There is one lock for each process
+# id, because a forked child could inherit its parent's lock while it is held.
+_session_locks: dict[int, threading.Lock] = {}
+
+
+class AwsTransport:
+    def __init__(self, stack: str | None = None, session: Any = None) -> None:
+        self.stack = _names.stack_name(stack)
+        self._function = _names.api_function(self.stack)
+        self._session = session
+        self._clients: dict[tuple[int, str, float], Any] = {}
+
+    def call(self, request: Mapping[str, Any], *, timeout_s: float) -> dict[str, Any]:
+        try:
+            response = self._client("lambda", timeout_s).invoke(
+                FunctionName=self._function, Payload=json.dumps(request).encode()
+            )
+            result: dict[str, Any] = json.loads(response["Payload"].read())
+        except (BotoCoreError, ClientError) as error:
+            raise self._translate(error) from error
+        # A function's error still comes as HTTP 200.
+        if "FunctionError" not in response:
+            return result
+        if result.get("errorType") == "RequestError":
+            raise RequestError(result["errorMessage"])
+        raise Retryable(str(result.get("errorMessage", "The API function failed.")))
+
+    def read_outcome(self, ask_id: str) -> Outcome | Pending | None:
+        try:
+            dynamodb = self._client("dynamodb", _READ_TIMEOUT_S)
+            return Outcomes(dynamodb, _names.outcome_table(self.stack)).read(ask_id)
+        except (BotoCoreError, ClientError) as error:
+            raise self._translate(error) from error
+
+    def _client(self, service: str, timeout_s: float) -> Any:
+        # A forked child makes its own clients. On a shared socket it could read another process's response.
+        pid = os.getpid()
+        with _session_locks.setdefault(pid, threading.Lock()):
+            if (pid, service, timeout_s) not in self._clients:
+                # `Connection` does the retries, so that they fit the caller's deadline.
+                config = Config(
+                    connect_timeout=2,
+                    read_timeout=timeout_s,
+                    retries={"total_max_attempts": 1},
+                    max_pool_connections=50,
+                )
+                self._clients[pid, service, timeout_s] = (self._session or boto3).client(
+                    service, config=config
+                )
+            return self._clients[pid, service, timeout_s]
+
+    def _translate(self, error: Exception) -> Unavailable:
+        return (Retryable if _is_temporary(error) else Unavailable)(self._explain(error))
+
+    def _explain(self, error: Exception) -> str:
+        code = _code(error)
+        if code == "ResourceNotFoundException":
+            return (
+                f"There is no askwire stack {self.stack!r} in this account and region. Check ASKWIRE_STACK."
+            )
+        if code.startswith("AccessDenied"):
+            return (
+                f"These credentials may not use the stack {self.stack!r}. Attach its CallerPolicyArn to them."
+            )
+        if code.startswith("ExpiredToken"):
+            return "The AWS credentials have expired. Sign in again, or use credentials that refresh."
+        if code == "NoRegionError":
+            return "No AWS region is set. Set AWS_DEFAULT_REGION, or a region in your AWS profile."
+        if code == "NoCredentialsError":
+            return (
+                "No AWS credentials were found. Set AWS_PROFILE, or try `askwire sandbox`, which needs none."
+            )
+        return f"The stack {self.stack!r} could not be reached: {error}"
+
+
+def _code(error: Exception) -> str:
+    return str(error.response["Error"]["Code"]) if isinstance(error, ClientError) else type(error).__name__
+
+
+def _is_temporary(error: Exception) -> bool:
+    if isinstance(error, ClientError):
+        status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
+        return bool(status >= 500 or status in (409, 429))
+    return isinstance(error, AwsConnectionError | HTTPClientError)

@@ -1,0 +1,30 @@
+"""The interface between the client and the way in which it reaches a stack."""
+
+from collections.abc import Mapping
+from typing import Any, Protocol
+
+from askwire._rules.asks.outcomes import Outcome, Pending
+from askwire._rules.errors import Unavailable
+
+
+class Retryable(Unavailable):
+    """A failure that may not happen again, such as a timeout or throttling."""
+
+
+class Transport(Protocol):
+    """Each method makes one attempt. It must be safe to call from many threads, and after a fork.
+
+    A failure is `Retryable`, or a plain `Unavailable` if trying again cannot help.
+    """
+
+    def call(self, request: Mapping[str, Any], *, timeout_s: float) -> dict[str, Any]:
+        """Run one operation of the JSON API. Raise `RequestError` if the stack refuses the request."""
+        ...
+
+    def read_outcome(self, ask_id: str) -> Outcome | Pending | None:
+        """Return the outcome, or None while the ask is open. Waits call this often, so it must be cheap."""
+        ...
+
+
+def is_retryable(error: Unavailable) -> bool:
+    return isinstance(error, Retryable) or isinstance(error.__cause__, Retryable)
