@@ -113,7 +113,7 @@ def remove(name: Name, stack: StackName = None, as_json: AsJson = False) -> None
         if name.lower() in deployed.read_config().agents:
             raise RequestError(f"{name!r} comes from the config. Delete its [agents] table, and apply that.")
         raise _unknown(name)
-    # The table's stream passes each ending on to whoever waits.
+    # The table's stream delivers each outcome to the callers that wait for it.
     remove_agent(deployed.table, entry.agent.name, entry.registration, Asks(deployed.table).update)
     _say_removed(entry.agent.name, as_json=as_json)
 

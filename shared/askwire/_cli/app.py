@@ -20,11 +20,15 @@ class Command(NamedTuple):
     source: str
     panel: str
     summary: str
-    gate: bool = False
+    # Whether scripts read exit code 0 as permission. See `StrictExitCommand`.
+    strict_exit: bool = False
 
 
-class Gate(TyperCommand):
-    """A command whose exit code 0 is leave to go on. A question that reads "--help" must not get that."""
+class StrictExitCommand(TyperCommand):
+    """A command that exits 2 when `--help` comes with other arguments.
+
+    Scripts read exit code 0 as permission, and a question whose text is "--help" must not give it.
+    """
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         code = 2 if len(args) > 1 else 0
@@ -67,18 +71,21 @@ def _build(commands: Sequence[Command], *, typed: str) -> typer.Typer:
         rich_markup_mode="markdown",
     )
     app.callback()(_root)
-    for name, source, panel, summary, gate in commands:
+    for name, source, panel, summary, strict_exit in commands:
         module, _, attribute = source.partition(":")
-        found = getattr(import_module(f"{__package__}.{module}"), attribute) if name == typed else _listed
+        found = (
+            getattr(import_module(f"{__package__}.{module}"), attribute) if name == typed else _placeholder
+        )
         if isinstance(found, typer.Typer):
             app.add_typer(found, name=name, no_args_is_help=True)
         else:
-            app.command(name, cls=Gate if gate else None, short_help=summary, rich_help_panel=panel)(found)
+            kind = StrictExitCommand if strict_exit else None
+            app.command(name, cls=kind, short_help=summary, rich_help_panel=panel)(found)
     return app
 
 
 def _unlabel_flags(command: Any) -> None:
-    """Typer's help puts `<bool>` beside a flag, as if it took a value."""
+    """Remove the `<bool>` that Typer's help puts beside a flag, as if it took a value."""
     for parameter in command.get_params(typer.Context(command)):
         if getattr(parameter, "is_flag", False):
             parameter.metavar = ""
@@ -86,8 +93,8 @@ def _unlabel_flags(command: Any) -> None:
         _unlabel_flags(each)
 
 
-def _listed() -> None:
-    """Stands for a command that was not typed, in the help and in suggestions."""
+def _placeholder() -> None:
+    """A placeholder for a command that is not imported, so that help and suggestions can list it."""
 
 
 def _show_version(wanted: bool) -> None:

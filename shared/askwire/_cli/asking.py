@@ -5,45 +5,17 @@ from typing import Annotated, Any
 
 import typer
 
-from askwire import Client, Outcome, Pending
+from askwire import Client, Pending
 from askwire._cli import arguments, outcomes, output
-from askwire._cli.arguments import (
-    AnyMessage,
-    AskId,
-    Choices,
-    Context,
-    Escalate,
-    Exclude,
-    Key,
-    Links,
-    Notify,
-    Quorum,
-    RemindEvery,
-    Responders,
-    Target,
-    Text,
-    Timeout,
-)
+from askwire._cli.arguments import AskId, Target, Text
+from askwire._cli.ask_options import APPROVE, ASK, SEND, START, with_options
 from askwire._cli.options import AsJson, StackName
-from askwire._cli.waiting import Interrupts, wait_for
+from askwire._cli.waiting import Interrupts, ask_and_wait, wait_for
 
 
+@with_options(ASK)
 def ask(
-    target: Target,
-    text: Text,
-    timeout: Timeout = None,
-    choices: Choices = None,
-    responders: Responders = None,
-    exclude: Exclude = None,
-    any_message: AnyMessage = False,
-    remind_every: RemindEvery = None,
-    escalate: Escalate = None,
-    notify: Notify = None,
-    links: Links = None,
-    key: Key = None,
-    context: Context = None,
-    stack: StackName = None,
-    as_json: AsJson = False,
+    target: Target, text: Text, options: dict[str, Any], stack: StackName = None, as_json: AsJson = False
 ) -> None:
     """Ask a question, wait, and print the answer. Ctrl-C or SIGTERM cancels the ask.
 
@@ -51,27 +23,13 @@ def ask(
 
     Exits 0 for a reply, 1 error, 2 usage, 3 timeout, 4 undelivered, 5 no route, 6 cancelled.
     """
-    options = arguments.options(remind_every, escalate, links, context)
-    options |= {"choices": choices, "responders": responders, "exclude": exclude, "notify": notify}
-    options |= {"timeout_s": timeout, "any_message": any_message, "key": key}
-    outcomes.leave_with(_ask(Client(stack), target, arguments.text(text), options), as_json=as_json)
+    state = ask_and_wait(Client(stack), target, arguments.text(text), options)
+    outcomes.leave_with(state, as_json=as_json)
 
 
+@with_options(APPROVE)
 def approve(
-    target: Target,
-    text: Text,
-    timeout: Timeout = None,
-    quorum: Quorum = 1,
-    responders: Responders = None,
-    exclude: Exclude = None,
-    remind_every: RemindEvery = None,
-    escalate: Escalate = None,
-    notify: Notify = None,
-    links: Links = None,
-    key: Key = None,
-    context: Context = None,
-    stack: StackName = None,
-    as_json: AsJson = False,
+    target: Target, text: Text, options: dict[str, Any], stack: StackName = None, as_json: AsJson = False
 ) -> None:
     """Ask with Approve and Reject buttons, and succeed only if approved. Ctrl-C or SIGTERM cancels the ask.
 
@@ -79,40 +37,24 @@ def approve(
 
     Exits 0 if approved, 1 error, 2 usage, 3 timeout, 4 undelivered, 5 no route, 6 cancelled, 7 rejected.
     """
-    options = arguments.options(remind_every, escalate, links, context)
-    options |= {"quorum": quorum, "responders": responders, "exclude": exclude, "notify": notify}
-    options |= {"timeout_s": timeout, "approval": True, "key": key}
-    outcomes.leave_with(_ask(Client(stack), target, arguments.text(text), options), as_json=as_json)
+    state = ask_and_wait(Client(stack), target, arguments.text(text), {**options, "approval": True})
+    outcomes.leave_with(state, as_json=as_json)
 
 
+@with_options(START)
 def start(
-    target: Target,
-    text: Text,
-    timeout: Timeout = None,
-    choices: Choices = None,
-    approval: Annotated[bool, typer.Option("--approval", help="Ask for an approval.")] = False,
-    quorum: Quorum = 1,
-    responders: Responders = None,
-    exclude: Exclude = None,
-    any_message: AnyMessage = False,
-    remind_every: RemindEvery = None,
-    escalate: Escalate = None,
-    notify: Notify = None,
-    links: Links = None,
-    key: Key = None,
-    context: Context = None,
-    stack: StackName = None,
-    as_json: AsJson = False,
+    target: Target, text: Text, options: dict[str, Any], stack: StackName = None, as_json: AsJson = False
 ) -> None:
     """Ask without waiting, and print the ask's id: `id=$(askwire start slack 'Ready?')`
 
     Exit 0 means that the ask began, and never that it was approved: `askwire wait` says that. If it
     has an outcome at once, the exit code is that outcome's.
     """
-    options = arguments.options(remind_every, escalate, links, context)
-    options |= {"choices": choices, "responders": responders, "exclude": exclude, "notify": notify}
-    options |= {"timeout_s": timeout, "any_message": any_message, "approval": approval, "quorum": quorum}
-    state = Client(stack).start(target, arguments.text(text), key=key, **options)
+    question = arguments.text(text)
+    # SIGTERM then acts as Ctrl-C does, and the client withdraws an ask whose id was never printed.
+    with Interrupts() as interrupts:
+        interrupts.at_once = True
+        state = Client(stack).start(target, question, **options)
     if as_json:
         output.print_json(state.to_dict())
     else:
@@ -122,7 +64,7 @@ def start(
 
 
 def get(id: AskId, stack: StackName = None, as_json: AsJson = False) -> None:
-    """Print how an ask stands now.
+    """Print an ask's current state.
 
     Exits 0 for a reply or an approval, 3 timeout, 4 undelivered, 5 no route, 6 cancelled, 7 rejected,
     8 still open.
@@ -166,30 +108,17 @@ def cancel(id: AskId, stack: StackName = None, as_json: AsJson = False) -> None:
     outcomes.show(outcome, as_json=as_json)
 
 
+@with_options(SEND)
 def send(
-    target: Target,
-    text: Text,
-    notify: Notify = None,
-    links: Links = None,
-    key: Key = None,
-    stack: StackName = None,
-    as_json: AsJson = False,
+    target: Target, text: Text, options: dict[str, Any], stack: StackName = None, as_json: AsJson = False
 ) -> None:
     """Post a message that wants no answer.
 
     Exits 0 if sent, 1 error, 2 usage, 4 undelivered, 5 no route.
     """
-    receipt = Client(stack).send(
-        target, arguments.text(text), notify=notify, links=arguments.links(links), key=key
-    )
+    receipt = Client(stack).send(target, arguments.text(text), **options)
     if as_json:
         output.print_json(receipt.to_dict())
     else:
         output.note(*outcomes.summary(receipt))
     raise typer.Exit(outcomes.exit_code(receipt))
-
-
-def _ask(client: Client, target: str, text: str, options: dict[str, Any]) -> Outcome | Pending:
-    # Caught from before the start, so that no question is left behind whose id was not yet known.
-    with Interrupts() as interrupts:
-        return wait_for(client, client.start(target, text, **options), interrupts)

@@ -89,7 +89,7 @@ def audit(
     stack: StackName = None,
     as_json: AsJson = False,
 ) -> None:
-    """List refusals and thrown switches, newest first. What came through the router names nobody."""
+    """List refusals and switch changes, newest first. What came through the router names nobody."""
     entries = list(islice(Journal(Stack(stack).table).audit_log(), limit + 1))
     if as_json:
         output.print_json([_dated(entry) for entry in entries[:limit]])
@@ -113,7 +113,7 @@ def audit(
 
 
 def _show_turn(shown: Shown) -> None:
-    """Only an agent's answer is the result."""
+    """Print a turn's output. Only an agent's answer goes to standard output."""
     said = shown.output
     output.note((f"turn {shown.turn} ", "dim"), f"{shown.agent}: ", said.status.replace("_", " "))
     if said.text:

@@ -1,17 +1,18 @@
 """`askwire mail`: acting as the agent whose key is in the environment."""
 
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from askwire import Message
 from askwire._cli import arguments, outcomes, output
 from askwire._cli.agents import Name, mailbox
-from askwire._cli.app import Gate
-from askwire._cli.arguments import Choices, Key, Links, Text, Timeout
+from askwire._cli.app import StrictExitCommand
+from askwire._cli.arguments import Text
+from askwire._cli.ask_options import MAIL_ASK, MAIL_SEND, with_options
 from askwire._cli.options import AsJson, StackName
-from askwire._cli.waiting import Interrupts, wait_for
+from askwire._cli.waiting import Interrupts, ask_and_wait
 from askwire._rules.agents.requests import MAX_INBOX_PAGE, MAX_PAGE, PAGE
 from askwire._rules.parties import is_name
 
@@ -24,24 +25,15 @@ app = typer.Typer(help="Send, read and ask as the agent whose key is in `ASKWIRE
 
 
 @app.command()
+@with_options(MAIL_SEND)
 def send(
-    to: To,
-    text: Text,
-    in_reply_to: Annotated[
-        str | None, typer.Option(metavar="ID", help="The message or question that this answers.")
-    ] = None,
-    links: Links = None,
-    key: Key = None,
-    stack: StackName = None,
-    as_json: AsJson = False,
+    to: To, text: Text, options: dict[str, Any], stack: StackName = None, as_json: AsJson = False
 ) -> None:
     """Send mail, or answer a question, and print the message's id.
 
     Exits 0 if sent, 1 error, 2 usage, 4 undelivered, 5 no route.
     """
-    receipt = mailbox(stack).send(
-        _target(to), arguments.text(text), in_reply_to=in_reply_to, links=arguments.links(links), key=key
-    )
+    receipt = mailbox(stack).send(_target(to), arguments.text(text), **options)
     if as_json:
         output.print_json(receipt.to_dict())
     else:
@@ -51,29 +43,17 @@ def send(
     raise typer.Exit(outcomes.exit_code(receipt))
 
 
-@app.command(cls=Gate)
+@app.command(cls=StrictExitCommand)
+@with_options(MAIL_ASK)
 def ask(
-    to: To,
-    text: Text,
-    timeout: Timeout = None,
-    choices: Choices = None,
-    approval: Annotated[bool, typer.Option("--approval", help="Ask for an approval.")] = False,
-    links: Links = None,
-    key: Key = None,
-    stack: StackName = None,
-    as_json: AsJson = False,
+    to: To, text: Text, options: dict[str, Any], stack: StackName = None, as_json: AsJson = False
 ) -> None:
     """Ask under the agent's name, and print the answer. A late answer arrives as mail.
 
     Exits 0 for a reply or an approval, 1 error, 2 usage, 3 timeout, 4 undelivered, 5 no route,
     6 cancelled, 7 rejected.
     """
-    me, question, labelled = mailbox(stack), arguments.text(text), arguments.links(links)
-    with Interrupts() as interrupts:
-        started = me.start(
-            _target(to), question, timeout, choices=choices, approval=approval, links=labelled, key=key
-        )
-        state = wait_for(me, started, interrupts)
+    state = ask_and_wait(mailbox(stack), _target(to), arguments.text(text), options)
     outcomes.leave_with(state, as_json=as_json)
 
 

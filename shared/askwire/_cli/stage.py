@@ -21,7 +21,7 @@ class Stage:
         self._box, self._answer, self._program = box, answer, program
 
     def _have_answered(self, question: Message, person: str, *, until: Callable[[], bool]) -> bool:
-        """False if `until` came to hold first: the question was answered on the page, or has ended."""
+        """Return False if `until` became true first: the question was answered on the page, or has ended."""
         text = self._answer
         if text is not None:
             show_words(person, text)
@@ -70,12 +70,12 @@ def show_post(place: str, post: Message) -> None:
 
 
 def _read_line(until: Callable[[], bool]) -> str | None:
-    """A line from the terminal, or None once `until` holds. Ctrl-D leaves, as Ctrl-C does."""
+    """Read a line, or return None once `until` is true. Ctrl-D exits, as Ctrl-C does."""
     while not until():
         if select.select([sys.stdin], [], [], POLL_S)[0]:
             if not (line := sys.stdin.buffer.readline()):
                 raise KeyboardInterrupt
             return line.decode(sys.stdin.encoding, "replace").strip()
-    # Half a line would otherwise go to the next prompt.
+    # Otherwise a half-typed line would go to the next prompt.
     termios.tcflush(sys.stdin, termios.TCIFLUSH)
     return None

@@ -54,7 +54,7 @@ class Story(Stage):
 
 
 def _next(chat: Chat, *beginnings: str) -> Message:
-    """The page may have caused posts of its own meanwhile."""
+    """Wait for the story's next post, skipping any that the chat page caused meanwhile."""
     others = []
     with output.console().status("Waiting for the bot"):
         try:

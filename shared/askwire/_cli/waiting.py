@@ -18,7 +18,7 @@ _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if
 
 
 class Interrupts:
-    """Notes a signal, and raises `KeyboardInterrupt` for it only where that is safe, or if it comes twice."""
+    """Defers signals. One raises `KeyboardInterrupt` only if `at_once` is set, or if it is the second."""
 
     def __init__(self) -> None:
         self.came = False
@@ -28,8 +28,8 @@ class Interrupts:
     def __enter__(self) -> Self:
         if threading.current_thread() is threading.main_thread():
             # An ignored signal stays ignored, as `nohup` means it to.
-            heeded = [number for number in _SIGNALS if signal.getsignal(number) != signal.SIG_IGN]
-            self._before = {number: signal.signal(number, self._note) for number in heeded}
+            handled = [number for number in _SIGNALS if signal.getsignal(number) != signal.SIG_IGN]
+            self._before = {number: signal.signal(number, self._note) for number in handled}
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -37,9 +37,15 @@ class Interrupts:
             signal.signal(number, handler)
 
     def _note(self, *_: object) -> None:
-        insist, self.came = self.came or self.at_once, True
-        if insist:
+        raise_now, self.came = self.came or self.at_once, True
+        if raise_now:
             raise KeyboardInterrupt
+
+
+def ask_and_wait(client: Asking, target: str, text: str, options: dict[str, Any]) -> Outcome | Pending:
+    # A signal during the start call is deferred until the id is known, so that the outcome can be printed.
+    with Interrupts() as interrupts:
+        return wait_for(client, client.start(target, text, **options), interrupts)
 
 
 def wait_for(

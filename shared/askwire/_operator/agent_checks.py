@@ -39,7 +39,7 @@ def _router(stack: Stack, config: Config, state: switches.RouterState) -> Findin
 
 
 def _function(stack: Stack, subject: str, function: str) -> Finding | None:
-    # Judged as it will be invoked: with its version or alias, if it has one.
+    # Checked as it will be invoked: with its version or alias, if it has one.
     here = stack.output("ApiFunctionArn").removesuffix(f"{stack.name}-api")
     arn = function if function.startswith("arn:") else here + function
     allowed = _parameter(stack, "AgentFunctionArns") or f"{here}{stack.name}-agent-*"

@@ -48,7 +48,7 @@ class Connected(NamedTuple):
 
 
 def current(stack: Stack, platform: str, model: type[M]) -> M | None:
-    """The stored credentials. Damaged ones count as none, since connecting is how they are mended."""
+    """Return the stored credentials. Damaged ones count as none, so that connecting can replace them."""
     with suppress(ValidationError):
         return model.model_validate_json(stack.secrets.read(platform) or "")
     return None
@@ -70,13 +70,13 @@ def api_url(platform: str, otherwise: str) -> str:
 
 
 def store(stack: Stack, platform: str, credentials: Model) -> None:
-    """When this returns, every function accepts the new secrets."""
+    """Store the secrets. When this returns, every function accepts the new secrets."""
     stack.put_secret(platform, credentials.model_dump(mode="json"))
     time.sleep(RECHECK_AFTER_S)
 
 
 def keep_open_asks(stack: Stack, platform: str) -> None:
-    """Refuse a change of bot while the old one has questions out, whose answers would reach nobody."""
+    """Refuse a change of bot while the old one has open asks, since their answers would be lost."""
     now = time.time()
     count = sum(
         any(delivery.chat and delivery.chat.platform == platform for delivery in ask.deliveries)
@@ -98,7 +98,7 @@ def home_target(platform: str, chat: str) -> targets.Target:
 
 
 def call_webhook(stack: Stack, platform: str, body: bytes, headers: Mapping[str, str]) -> WebhookResponse:
-    """Hand the webhook function a request as its URL would. This needs no route from here to that URL."""
+    """Invoke the webhook function with a function URL event. This works without network access to the URL."""
     event = {
         "rawPath": f"/{platform}",
         "requestContext": {"http": {"method": "POST"}},

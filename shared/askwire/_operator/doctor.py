@@ -24,7 +24,7 @@ def examine(stack: Stack) -> Iterator[Finding]:
         yield _deployment(stack)
         config, connected = stack.read_config(), platforms.connected(stack)
     except (SetupError, *_AWS_ERRORS) as error:
-        yield fault("stack", explain(error), "Mend this first: nothing else can be checked without it.")
+        yield fault("stack", explain(error), "Fix this first: nothing else can be checked without it.")
         return
     yield from _guarded("dead letters", _dead_letters(stack))
     yield from _guarded("alarms", _alarms(stack))
@@ -42,7 +42,7 @@ def examine(stack: Stack) -> Iterator[Finding]:
 
 
 def _guarded(subject: str, findings: Iterator[Finding]) -> Iterator[Finding]:
-    """One check that AWS refuses must not hide the others."""
+    """Run a check, and report its error as a finding so that the other checks still run."""
     try:
         yield from findings
     except (SetupError, *_AWS_ERRORS) as error:
@@ -97,7 +97,7 @@ def _platform(stack: Stack, platform: str, stored: str) -> Iterator[Finding]:
 
 
 def _refusals(stack: Stack, platform: str) -> Iterator[Finding]:
-    """A wrong signing secret shows in no other way: no platform lets one be checked."""
+    """Report refused webhooks. They are the only sign of a wrong signing secret."""
     now = datetime.now(UTC)
     points = stack.client("cloudwatch").get_metric_statistics(
         Namespace="askwire",
@@ -120,13 +120,11 @@ def _destination(found: Destination) -> Finding:
     if found.status == "denied":
         fix = "If that is not meant, change [policy] in askwire.toml."
         return warning(subject, f"The send policy denies {found.means}.", fix)
-    return fault(
-        subject, f"{found.means}: {found.detail}", "Mend that, or name another chat in askwire.toml."
-    )
+    return fault(subject, f"{found.means}: {found.detail}", "Fix that, or name another chat in askwire.toml.")
 
 
 def _people(stack: Stack, config: Config, connected: Mapping[str, str]) -> Iterator[Finding]:
-    """An address that names nobody would quietly make its group smaller."""
+    """Report addresses that match no account, since they silently make a group smaller."""
     for section, entries in (("person", config.people), ("group", config.groups)):
         for name, members in entries.items():
             for platform, handle in map(parse_person, members):

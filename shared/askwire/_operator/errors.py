@@ -18,7 +18,7 @@ _AWS = {
 
 
 class SetupError(AskwireError):
-    """Something that the operator has to mend. The message says how."""
+    """Something that the operator has to fix. The message says how."""
 
 
 def explain(error: Exception) -> str:

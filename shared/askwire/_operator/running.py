@@ -21,7 +21,7 @@ _NOT_OURS = (
 
 
 class Run:
-    """Making one queues its turn. The table's stream then starts the conversation's execution."""
+    """Creating a run queues its turn. The table's stream then starts the conversation's execution."""
 
     def __init__(self, stack: Stack, agent: str, text: str, conversation_id: str | None) -> None:
         _check(text)

@@ -1,4 +1,4 @@
-"""Kill switches, and the router's own. Each throw is audited, under the operator's AWS identity."""
+"""Kill switches, and the router's own. Each change is audited, under the operator's AWS identity."""
 
 import time
 from functools import partial
@@ -29,7 +29,7 @@ class RouterState(NamedTuple):
 
 
 def known_agent(stack: Stack, typed: str) -> str:
-    """A typo must not pass for a thrown switch. A killed agent is known even once it has left the config."""
+    """Return the agent's name, or raise for a typo. A killed agent is known even after leaving the config."""
     name = typed.strip().lower().removeprefix("agent:")
     known = {ROUTER, *stack.read_config().agents, *Controls(stack.table).switches().killed}
     if name not in known:
@@ -39,7 +39,7 @@ def known_agent(stack: Stack, typed: str) -> str:
 
 
 def set_killed(stack: Stack, agent: str, killed: bool) -> int:
-    """Returns how many open asks that cancelled."""
+    """Set the kill switch, and return how many open asks were cancelled."""
     _audit(stack, "kill" if killed else "resume", agent)
     Controls(stack.table).set_killed(agent, killed)
     return _withdraw_asks(stack, agent) if killed else 0
@@ -69,13 +69,13 @@ def router_state(stack: Stack) -> RouterState:
 
 
 def _audit(stack: Stack, action: str, agent: str) -> None:
-    """Written before the switch is thrown, so that none is thrown off the record."""
+    """Write the audit entry. Call it before the change, so that no change goes unrecorded."""
     operator = stack.client("sts").get_caller_identity()["Arn"]
     Journal(stack.table).audit(AuditEntry(at=time.time(), action=action, agent=agent, by=operator))
 
 
 def _withdraw_asks(stack: Stack, agent: str) -> int:
-    """A running function cannot be stopped, but it need never get the approval that it waits for.
+    """Cancel the agent's open asks. Its function cannot be stopped, but it then gets no approval.
 
     The table's stream carries each cancellation on to the chat and to whoever waits.
     """

@@ -35,7 +35,7 @@ def check(client: object) -> None:
 
 
 def lacks_origin(client: Asker) -> bool:
-    """True only where that is known without asking the stack."""
+    """Whether the client is known to have no origin, without calling the stack."""
     return isinstance(client, Client | AsyncClient) and client._calls.defaults["origin"] is None
 
 
@@ -58,7 +58,7 @@ def send(client: Asker, target: str, text: str) -> Report:
 
 
 def capped(timeout_s: object) -> float:
-    """A raised cap is for workflows. A model's turn never waits over an hour."""
+    """Return a model's timeout in seconds: at most an hour, even if the stack's cap is higher."""
     # Models often quote their numbers.
     if isinstance(timeout_s, str):
         with suppress(ValueError):
@@ -79,6 +79,6 @@ def _finish(coroutine: Coroutine[Any, Any, T]) -> T:
 
 
 def _log(error: Exception) -> None:
-    """Only the model sees the result, and these are for whoever runs it to fix."""
+    """Log the errors that the operator must fix, since only the model sees the tool's result."""
     if not isinstance(error, RequestError):
         _logger.warning("A tool's call failed: %s", error, exc_info=not isinstance(error, AskwireError))

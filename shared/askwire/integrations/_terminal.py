@@ -10,7 +10,7 @@ from askwire.integrations import _wording
 from askwire.integrations._wording import Report
 
 # One question is on screen at a time, so that a line cannot answer the wrong one.
-_turn = threading.Lock()
+_one_at_a_time = threading.Lock()
 
 
 def ask(question: str, timeout_s: float) -> Report:
@@ -20,12 +20,12 @@ def ask(question: str, timeout_s: float) -> Report:
     if not all(stream and stream.isatty() for stream in (sys.stdin, sys.stderr)):
         return _wording.no_route("This conversation came from no chat, and there is no terminal.")
     deadline = time.monotonic() + timeout_s
-    if _turn.acquire(timeout=timeout_s):
+    if _one_at_a_time.acquire(timeout=timeout_s):
         try:
             if answer := _prompt(question, deadline):
                 return {"status": "reply", "from": "terminal", "text": answer}
         finally:
-            _turn.release()
+            _one_at_a_time.release()
     return {"status": "timeout", "from": "terminal", "detail": _wording.NOBODY_ANSWERED}
 
 

@@ -51,7 +51,7 @@ def of_receipt(receipt: Receipt) -> Report:
 
 
 def of_failed_ask(error: Exception) -> Report:
-    """Only a mistake in the call proves that nothing was posted."""
+    """Report an error. Only a `RequestError` proves that nothing was posted."""
     advice = _NOT_ASKED if isinstance(error, RequestError) else _MAY_BE_ASKED
     return _report("undelivered", _cause(error), advice)
 
@@ -65,7 +65,7 @@ def _cause(error: Exception) -> str:
     # Any other error's message may hold anything, and a model may repeat it in a chat.
     if not isinstance(error, AskwireError):
         return f"The call failed ({type(error).__name__})."
-    # These are for a program, which can repeat a call under its key. A model's next call has a new one.
+    # This advice is for programs, which can retry with the same idempotency key. A model cannot.
     return str(error).removesuffix(" Call again.").removesuffix(" Wait on its id.")
 
 

@@ -75,7 +75,7 @@ class _Bridge:
 
 
 async def _on_a_thread(call: Callable[[], _wording.Report]) -> _wording.Report:
-    """A loop's own pool has a few threads, so asks would queue there behind others that wait an hour."""
+    """Run the call on a thread of its own. In the loop's small pool it could queue behind hour-long asks."""
     thread = ThreadPoolExecutor(1)
     try:
         return await asyncio.wrap_future(thread.submit(call))
