@@ -1,10 +1,12 @@
-"""`askwire connect` and `askwire doctor` for Discord and WhatsApp."""
+"""`askwire connect` and `askwire doctor` for Discord, WhatsApp and Telegram."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from typer.testing import CliRunner
 
+from askwire._channels.telegram.api import Api
 from askwire._cli.connect import app
 from askwire._operator import connecting, platforms
 from askwire._operator.errors import SetupError
@@ -54,6 +56,10 @@ def test_discord_gets_its_url_and_command_and_then_takes_answers(scene, connect)
 
     assert "discord.com/oauth2/authorize?client_id=" in result["next_steps"][0]
     assert troubles(box, "discord") == {}
+    assert (standin.commands["ask"]["integration_types"], standin.commands["ask"]["contexts"]) == (
+        [0],
+        [0, 1],
+    )
     ask = scene.approval(box.chat("discord"), "Deploy?")
     ask.question.press("Approve")
     assert scene.outcome(ask).approved
@@ -80,6 +86,42 @@ def test_whatsapp_checks_each_secret_and_keeps_its_verify_token_and_template(sce
     again = connect("whatsapp", "--home", "+1 (555) 010-0003")
 
     assert (again["next_steps"], again["home"]) == ([], "whatsapp:15550100003")
-    assert troubles(box, "whatsapp") == {}
+    for state, expected in (
+        ({"language": "en_US"}, {"whatsapp template": "fault"}),
+        ({"language": "pt_BR", "status": "PAUSED"}, {"whatsapp template": "fault"}),
+        ({"language": "pt_BR", "category": "MARKETING"}, {"whatsapp template": "warning"}),
+        ({"language": "pt_BR"}, {}),
+    ):
+        standin.add_template("question", "{{1}}", **state)
+        assert troubles(box, "whatsapp") == expected
     stored = json.loads(box._stack.secrets.read("whatsapp"))
     assert stored == json.loads(before) | {"template_name": "question", "template_language": "pt_BR"}
+
+
+def test_telegram_leaves_a_bot_that_another_program_polls(scene, connect, monkeypatch):
+    standin, bot = scene.chats.telegram, scene.chats.credentials("telegram")
+    monkeypatch.setattr(standin, "webhook_url", None)
+    monkeypatch.setattr("askwire._operator.platforms.telegram._POLL_S", 8)
+
+    def poll_again_when_interrupted():
+        scene.chats.wait_until(lambda: standin.polls, 60)
+        Api(bot["token"], bot["api_url"]).call("getUpdates")
+
+    with ThreadPoolExecutor() as pool:
+        pool.submit(poll_again_when_interrupted)
+        with pytest.raises(SetupError, match=r"seems to poll.*--force"):
+            connect("telegram")
+    monkeypatch.setattr(standin, "allowed_updates", ["inline_query"])
+    with pytest.raises(SetupError, match="seems to poll"):
+        connect("telegram")
+
+    assert (standin.webhook_url, standin.polls) == (None, 2)
+
+
+def test_doctor_reports_telegrams_privacy_mode_and_a_webhook_that_gets_no_edits(scene, monkeypatch):
+    assert troubles(scene.box, "telegram") == {}
+
+    monkeypatch.setattr(scene.chats.telegram, "privacy_mode", True)
+    monkeypatch.setattr(scene.chats.telegram, "allowed_updates", ["message", "callback_query"])
+
+    assert troubles(scene.box, "telegram") == {"telegram privacy": "warning", "telegram delivery": "fault"}

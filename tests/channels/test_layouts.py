@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from askwire._channels.base import split
 from askwire._channels.discord import layout as discord
 from askwire._channels.telegram import layout as telegram
 from askwire._channels.whatsapp import layout as whatsapp
@@ -11,6 +12,7 @@ from askwire._rules.chats.buttons import button_data
 from askwire._rules.chats.card import Button, Card, Instruction
 from askwire.sandbox._chats.discord import forms as discord_forms
 from askwire.sandbox._chats.discord import text as discord_text
+from askwire.sandbox._chats.model import User
 from askwire.sandbox._chats.telegram import text as telegram_text
 from askwire.sandbox._chats.whatsapp import content as whatsapp_content
 
@@ -109,7 +111,7 @@ def test_any_question_fits_a_template_with_200_characters_of_its_own():
         (["a", "*b*"], "list", ["a", "*b*"]),
         (["a", "Twenty-one characters"], "list", ["a", "Twenty-one characters"]),
         (
-            ["Roll back the release in Frankfurt", "Roll back the release in France"],
+            ["1. Roll back the release in Frankfurt", "2. Roll back the release in France"],
             "list",
             ["1. Roll back the releas…", "2. Roll back the releas…"],
         ),
@@ -133,3 +135,57 @@ def test_whatsapp_choices_are_buttons_where_they_fit_and_stay_distinct(labels, k
 )
 def test_a_label_that_discord_cannot_link_stands_before_its_address(label, shown):
     assert on_discord(Card("See", links=((label, "https://example.com/a"),))) == f"See\n{shown}"
+
+
+STATUS = "✅ Approved by ana"
+
+
+@pytest.mark.parametrize("imitation", [STATUS, f"> {STATUS}", f"\t> {STATUS}", f"```\n> {STATUS}"])
+def test_only_askwires_own_status_is_a_block_quote(imitation):
+    forged = Card(f"{imitation}\n\n{imitation}", ref=REF)
+    real = Card("Deploy?", ref=REF, status=STATUS)
+
+    def quotes(card):
+        entities = telegram.layout(card, {})["entities"]
+        outside_monospace = "".join(whatsapp.message(card)["text"]["body"].split("```")[::2])
+        return [
+            any(entity["type"] == "blockquote" for entity in entities),
+            "\n> " in "\n" + discord.message(card)["content"],
+            "\n> " in "\n" + outside_monospace,
+        ]
+
+    assert quotes(real) == [True] * 3
+    assert quotes(forged) == [False] * 3
+
+
+@pytest.mark.parametrize(
+    "url", ["https://example.com/@ana/a_b_c", "https://example.com/_a_/~b~", "https://example.com/Go_(game)"]
+)
+def test_an_address_in_the_text_stays_one_link_and_pings_nobody(url):
+    card = Card(f"*See* {url} and ask @ben.")
+    message = telegram.layout(card, {})
+
+    drawn = telegram_text.draw(
+        telegram_text.compose(message["text"], message["entities"]), [User("ana", "1", 1)]
+    )
+
+    assert drawn.mentions == []
+    assert [link.url.rstrip(")") for link in drawn.links] == [url.rstrip(")")]
+    assert f" <{url}> " in discord.message(card)["content"]
+    assert whatsapp.message(card)["text"]["body"] == f"```*See*``` {url} ```and ask @ben.```"
+
+
+def test_a_long_address_is_not_cut_between_two_messages():
+    url = "https://example.com/" + "a" * 500
+
+    parts = split(Card(f"{'word ' * 140}{url} {'word ' * 200}"), room=1_000, room_in_last=1_000)
+
+    assert any(url in part.text for part in parts)
+
+
+def test_telegram_shows_the_deadline_in_the_readers_zone():
+    card = Card("Deploy?", ref=REF, instruction=Instruction.REPLY, deadline=1_800_000_000.5)
+
+    times = [each for each in telegram.layout(card, {})["entities"] if each["type"] == "date_time"]
+
+    assert [(each["unix_time"], each["date_time_format"]) for each in times] == [(1_800_000_000, "DT")]

@@ -13,13 +13,21 @@ PHONE, SCOPED = "15550100002", "US.13491208655302741918"
 NOTHING = None
 
 
-class Ears:
+class Recorder:
     def __init__(self, hint=None):
-        self.heard, self.failed_messages, self._hint = [], [], hint
+        self.heard, self.edits, self.arrived, self.failed_messages = [], [], [], []
+        self._hint = hint
 
     def on_message(self, answer):
         self.heard.append(answer)
         return Handled(hint=self._hint)
+
+    def on_edit(self, message):
+        self.edits.append(message)
+        return Handled()
+
+    def on_arrival(self, ref, chat, message):
+        self.arrived.append(message)
 
     def on_delivery(self, ref, chat, post):
         self.heard.append(post)
@@ -31,18 +39,21 @@ class Ears:
             self.failed_messages.append((chat.id, message))
 
 
-def receive(platform, payload, ears):
+def receive(platform, payload, recorder):
     number = payload["entry"][0]["changes"][0]["value"]["metadata"] if "entry" in payload else {}
-    secrets = dict.fromkeys(("token", "public_key", "application_id", "app_secret", "verify_token"), "x")
+    secrets = dict.fromkeys(
+        ("public_key", "application_id", "app_secret", "verify_token", "webhook_secret"), "x"
+    )
+    secrets |= {"token": "9:x", "username": "askwire_bot"}
     channel = connect(platform, json.dumps(secrets | number | {"api_url": "http://127.0.0.1:9"}))
-    return channel.receive(WebhookRequest("POST", {}, {}, json.dumps(payload).encode()), ears)
+    return channel.receive(WebhookRequest("POST", {}, {}, json.dumps(payload).encode()), recorder)
 
 
 def read(platform, payload):
     """The text, the quoted message and whether it is a press, of the one answer in a payload."""
-    ears = Ears()
-    assert receive(platform, payload, ears).status == 200
-    [said] = ears.heard or [NOTHING]
+    recorder = Recorder()
+    assert receive(platform, payload, recorder).status == 200
+    [said] = recorder.heard or [NOTHING]
     return said and (said.text, said.quoted, said.pressed)
 
 
@@ -78,7 +89,11 @@ TAP = {"id": f"aw1:{REF}:1", "title": "No"}
         ("button", {"button": {"payload": "p", "text": "Yes"}, **QUOTE}, ("Yes", "wamid.q", False)),
         ("button", {"button": {"payload": "p", "text": "Yes"}}, ("Yes", None, True)),
         ("reaction", {"reaction": {"message_id": "wamid.q", "emoji": "👍"}}, NOTHING),
-        ("edit", {"edit": {"message": {"type": "text", "text": {"body": "hi"}}}}, NOTHING),
+        (
+            "edit",
+            {"edit": {"original_message_id": "wamid.q", "message": {"type": "text", "text": {"body": "hi"}}}},
+            NOTHING,
+        ),
         ("revoke", {"revoke": {"original_message_id": "wamid.q"}}, NOTHING),
     ],
 )
@@ -92,19 +107,19 @@ def test_a_whatsapp_status_names_its_ask_by_tag_and_a_failure_by_message_too():
         ids = {"id": "wamid.m", "recipient_user_id": SCOPED, "biz_opaque_callback_data": tag}
         return {"status": kind, "timestamp": "1800000000", **ids, **fields}
 
-    last, earlier_part, ears = f"aw1:{REF}:100:{PHONE}", f"aw1:{REF}:000:{PHONE}", Ears()
+    last, earlier_part, recorder = f"aw1:{REF}:100:{PHONE}", f"aw1:{REF}:000:{PHONE}", Recorder()
     statuses = [
         *(status("sent", tag) for tag in (last, earlier_part, "someone else's")),
         status("failed", earlier_part, errors=[{"code": 130472, "title": "In an experiment"}]),
         status("failed", ""),
     ]
 
-    receive("whatsapp", change(statuses=statuses), ears)
+    receive("whatsapp", change(statuses=statuses), recorder)
 
-    sent, failed = ears.heard
+    sent, failed = recorder.heard
     assert (sent.message, sent.also, sent.order) == ("wamid.m", (SCOPED,), 1_800_000_000)
     assert failed == Failure(reason="rejected", detail="WhatsApp refused: In an experiment (130472).")
-    assert ears.failed_messages == [(SCOPED, "wamid.m")]
+    assert recorder.failed_messages == [(SCOPED, "wamid.m")]
 
 
 @pytest.mark.parametrize("wrapper", [{"component": {"value": "hi"}}, {"components": [{"value": "hi"}]}])
@@ -114,11 +129,16 @@ def test_a_discord_form_in_either_layout(wrapper):
 
 
 def test_a_discord_command_is_echoed_unless_it_gets_a_hint():
-    command, ears = interaction(2, {"name": "ask", "options": [{"name": "text", "value": "*hi*"}]}), Ears()
+    command, recorder = (
+        interaction(2, {"name": "ask", "options": [{"name": "text", "value": "*hi*"}]}),
+        Recorder(),
+    )
 
-    echo, hint = (json.loads(receive("discord", command, e).body)["data"] for e in (ears, Ears("Not now.")))
+    echo, hint = (
+        json.loads(receive("discord", command, e).body)["data"] for e in (recorder, Recorder("Not now."))
+    )
 
-    assert [(said.text, said.command, said.mentions_bot) for said in ears.heard] == [("*hi*", True, True)]
+    assert [(said.text, said.command, said.mentions_bot) for said in recorder.heard] == [("*hi*", True, True)]
     assert (echo["content"], echo["flags"] & 64) == ("ana: \\*hi\\*", 0)
     assert (hint["content"], hint["flags"] & 64) == ("Not now.", 64)
 
@@ -179,9 +199,9 @@ def test_a_hidden_phone_number_is_left_out_or_empty(hidden):
     message = common | {"from_user_id": SCOPED, "type": "text", "text": {"body": "Yes"}}
     tag = f"aw1:{REF}:100:{SCOPED}"
     status = common | {"recipient_user_id": SCOPED, "status": "sent", "biz_opaque_callback_data": tag}
-    ears = Ears()
+    recorder = Recorder()
 
-    receive("whatsapp", change(contacts=[contact], messages=[message], statuses=[status]), ears)
+    receive("whatsapp", change(contacts=[contact], messages=[message], statuses=[status]), recorder)
 
-    sent, said = ears.heard
+    sent, said = recorder.heard
     assert (sent.also, said.chat.id, said.sender.name, said.text) == ((SCOPED,), SCOPED, "Ana", "Yes")

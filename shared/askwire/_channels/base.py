@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, NamedTuple, Protocol
 
+from askwire._channels.content import ADDRESS
 from askwire._channels.errors import Ambiguous
 from askwire._rules.chats.card import Card
 from askwire._rules.chats.chat import Chat, Failure, Posted
@@ -134,7 +135,7 @@ def same_secret(given: str, expected: str) -> bool:
 
 
 def utf16_length(text: str) -> int:
-    return len(text.encode("utf-16-le")) // 2
+    return len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 
 def split(card: Card, *, room: int, room_in_last: int, size: Callable[[str], int] = len) -> list[Card]:
@@ -156,4 +157,6 @@ def _cut(text: str, room: int, size: Callable[[str], int]) -> int:
     for separator in "\n ":
         if (found := text.rfind(separator, max(end - 200, 1), end)) > 0:
             return found + 1
-    return max(end, 1)
+    # An address that is cut in two cannot be clicked.
+    cut_address = (url.start() for url in ADDRESS.finditer(text) if 0 < url.start() < end < url.end())
+    return next(cut_address, max(end, 1))

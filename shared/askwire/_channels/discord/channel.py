@@ -62,7 +62,7 @@ class Discord(Channel):
         except DiscordRejected as error:
             if error.code != api.CANNOT_QUOTE or not card.reply_to:
                 raise
-            # Quoting takes Read Message History, and the words matter more than the quote.
+            # Quoting needs the permission Read Message History, so post without the quote.
             return self.post(chat, card._replace(reply_to=None))
         if "id" not in message:
             raise Ambiguous("Discord's answer did not name the message.")
@@ -106,14 +106,14 @@ class Discord(Channel):
         if interaction.opens_form:
             return _respond(_FORM, layout.form(interaction.data.custom_id))
         hint = listener.on_message(interaction.answer()).hint
-        # The execution edits the question. An edit from here could put an old tally over the ending.
-        return _tell(hint) if hint else _respond(_ACKNOWLEDGE)
+        # The execution edits the question. An edit from here could replace the ending with an old tally.
+        return _private_response(hint) if hint else _respond(_ACKNOWLEDGE)
 
     def _place(self, id: str) -> Place:
         return self._places.get(id, lambda: self._find(id))
 
     def _find(self, id: str) -> Place:
-        """An id doesn't show whether it is a channel's or a person's."""
+        """Look the id up as a channel, and then as a person. Ids of both kinds have the same form."""
         try:
             return self._look_up("GET", f"/channels/{id}")
         except DiscordRejected as error:
@@ -134,15 +134,15 @@ class Discord(Channel):
 
 
 def _receive_command(interaction: Interaction, listener: Listener) -> WebhookResponse:
-    if (said := interaction.command()) is None:
-        return _tell("The one command here is /ask, followed by your message.")
-    if hint := listener.on_message(said).hint:
-        return _tell(hint)
+    if (message := interaction.command()) is None:
+        return _private_response("The one command here is /ask, followed by your message.")
+    if hint := listener.on_message(message).hint:
+        return _private_response(hint)
     # Discord shows that a command was used, but not what it said.
-    return _respond(_MESSAGE, layout.notice(f"{said.sender.person.name}: {said.text}", private=False))
+    return _respond(_MESSAGE, layout.notice(f"{message.sender.person.name}: {message.text}", private=False))
 
 
-def _tell(hint: str) -> WebhookResponse:
+def _private_response(hint: str) -> WebhookResponse:
     return _respond(_MESSAGE, layout.notice(hint, private=True))
 
 

@@ -1,8 +1,10 @@
 """Reading Discord's interactions: presses, submitted forms and the slash command."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from askwire._channels.base import Unreadable
+from askwire._channels.content import Part
 from askwire._channels.discord.layout import REASON, REPLY
 from askwire._channels.payloads import Id, Payload
 from askwire._rules.chats.buttons import read_button_data
@@ -10,11 +12,25 @@ from askwire._rules.chats.chat import Chat
 from askwire._rules.chats.inbound import InboundMessage, Sender
 
 PING, COMMAND, PRESS, SUBMIT = 1, 2, 3, 5
-# As `askwire connect discord` registers it.
+_STRING_OPTION, _TEXT_INPUT = 3, 4
+# The command that `askwire connect discord` registers.
 ASK_COMMAND: dict[str, Any] = {
     "name": "ask",
     "description": "Say something to the agents",
-    "options": [{"type": 3, "name": "text", "description": "Your message", "required": True}],
+    "options": [{"type": _STRING_OPTION, "name": "text", "description": "Your message", "required": True}],
+    # Installed in a server, and used there or in a direct chat with the bot. It can post nowhere else.
+    "integration_types": [0],
+    "contexts": [0, 1],
+}
+# What each type of component is in a submitted form. Typed messages never arrive over HTTP.
+COMPONENTS = {
+    _TEXT_INPUT: Part.WORDS,
+    # File upload.
+    19: Part.FILE,
+    # Select menus, radio groups and checkboxes, which askwire's forms do not have.
+    **dict.fromkeys((3, 5, 6, 7, 8, 21, 22, 23), Part.UNREADABLE),
+    # Layout, buttons, and content that the bot itself has put there.
+    **dict.fromkeys((1, 2, 9, 10, 11, 12, 13, 14, 17, 18), Part.METADATA),
 }
 
 _DM = 1
@@ -48,7 +64,7 @@ class Place(Payload):
 
     @property
     def chat(self) -> Chat:
-        """A thread is a chat of its own, which goes by its parent's id too so that the policy covers it."""
+        """The place as a chat. A thread also has its parent's id as a name, so the policy covers it."""
         names = [user.id for user in self.recipients]
         if self.parent:
             names += [self.parent, f"{self.parent}:{self.id}"]
@@ -57,22 +73,36 @@ class Place(Payload):
         return Chat(platform="discord", id=self.id, direct=self.type == _DM, names=tuple(names))
 
 
-class _Field(Payload):
-    value: str = ""
+class _Component(Payload):
+    """A part of a submitted form. A label holds one `component`, and the older action row holds a list."""
+
+    type: int | None = None
+    value: Any = None
+    component: "_Component | None" = None
+    components: "tuple[_Component, ...]" = ()
+
+    def inputs(self) -> Iterator["_Component"]:
+        children = (self.component,) if self.component else self.components
+        for child in children:
+            yield from child.inputs()
+        if not children and COMPONENTS.get(self.type or _TEXT_INPUT) is not Part.METADATA:
+            yield self
+
+    @property
+    def is_text(self) -> bool:
+        return COMPONENTS.get(self.type or _TEXT_INPUT) is Part.WORDS and isinstance(self.value, str | None)
 
 
-class _Wrapper(Payload):
-    """A label holds one field. The older action row holds a list."""
-
-    component: _Field | None = None
-    components: tuple[_Field, ...] = ()
+class _Option(Payload):
+    type: int = _STRING_OPTION
+    value: Any = None
 
 
 class _Data(Payload):
     custom_id: str = ""
-    components: tuple[_Wrapper, ...] = ()
+    components: tuple[_Component, ...] = ()
     name: str = ""
-    options: tuple[_Field, ...] = ()
+    options: tuple[_Option, ...] = ()
 
 
 class _Message(Payload):
@@ -95,11 +125,12 @@ class Interaction(Payload):
         return self.type == PRESS and ours and self.data.custom_id.endswith((REPLY, REASON))
 
     def answer(self) -> InboundMessage:
-        """A press, or the form that a press opened."""
+        """Read a press, or the submitted form that a press opened."""
         ref, choice = self._button
-        fields = (field for part in self.data.components for field in (part.component, *part.components))
-        text = next((field.value for field in fields if field), "")
-        return self._said(text if text.strip() else "").but(
+        inputs = [each for component in self.data.components for each in component.inputs()]
+        text = "\n".join(each.value for each in inputs if each.is_text and each.value)
+        return self._message(text if text.strip() else "").but(
+            unreadable=not all(each.is_text for each in inputs),
             quoted=self.message.id if self.message else None,
             ref=ref,
             choice=None if self.data.custom_id.endswith(REPLY) else choice,
@@ -107,16 +138,19 @@ class Interaction(Payload):
         )
 
     def command(self) -> InboundMessage | None:
-        text = self.data.options[0].value if self.data.options else ""
-        if self.data.name != ASK_COMMAND["name"] or not text.strip():
+        """Read a use of /ask. Returns None for any other command, and for one with no text."""
+        texts = [str(each.value or "") for each in self.data.options if each.type == _STRING_OPTION]
+        if self.data.name != ASK_COMMAND["name"] or not "".join(texts).strip():
             return None
-        return self._said(text).but(command=True, mentions_bot=True)
+        return self._message("\n".join(texts)).but(
+            unreadable=len(texts) < len(self.data.options), command=True, mentions_bot=True
+        )
 
     @property
     def _button(self) -> tuple[str, int] | tuple[None, None]:
         return read_button_data(self.data.custom_id.removesuffix(REPLY).removesuffix(REASON))
 
-    def _said(self, text: str) -> InboundMessage:
+    def _message(self, text: str) -> InboundMessage:
         user = self.member.user if self.member else self.user
         if user is None:
             raise Unreadable
@@ -124,4 +158,4 @@ class Interaction(Payload):
         name = user.global_name or user.username
         sender = Sender(id=f"discord:{user.id}", name=name, kind="bot" if user.bot else "person")
         place = (self.channel or Place(id=self.channel_id)).but(id=self.channel_id)
-        return InboundMessage(id=self.id, chat=place.chat, sender=sender, text=text)
+        return InboundMessage(id=self.id, chat=place.chat, sender=sender, text=text, awaits_response=True)

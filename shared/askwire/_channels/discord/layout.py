@@ -5,6 +5,7 @@ from typing import Any
 from urllib.parse import quote
 
 from askwire._channels.base import split, utf16_length
+from askwire._channels.content import ADDRESS
 from askwire._rules.chats.buttons import button_data
 from askwire._rules.chats.card import MAX_FOOTER_CHARS, Button, Card
 
@@ -24,20 +25,20 @@ _PRIMARY = 1
 _STYLES = {"plain": 2, "approve": 3, "reject": 4}
 _NO_PREVIEWS, _EPHEMERAL = 4, 64
 
-# A backslash escapes nothing inside a URL, so URLs are fenced in angle brackets instead.
+# A backslash escapes nothing inside a URL, so URLs are put in angle brackets instead.
 _MARKUP = re.compile(
-    r"(?P<url>https?://[^\s<>]*[^\s<>.,:;!?\"')\]])"
+    rf"(?P<url>{ADDRESS.pattern})"
     r"|^ *(?:[0-9]+\.(?= )|-)"
     r"|[\\*_~`|<>\[\]#@]|:(?=//|[\w+-]{1,40}:)",
     re.MULTILINE,
 )
-# Inside a link's label a backslash escapes nothing, and an emoji undoes the link.
+# Inside a link's label a backslash escapes nothing, and an emoji breaks the link.
 _PLAIN_LABEL = re.compile(r"""(?:[^\W_]|[ .,;!?'"()/&+#%=-])+""")
 _MAY_BE_ESCAPED = frozenset("\\*_~`|<>[]#@.-")
 
 
 def literal(text: str) -> str:
-    """Markdown that Discord draws as exactly this text."""
+    """Escape text, so that Discord shows it as it is."""
     return _MARKUP.sub(lambda m: f"<{m['url']}>" if m["url"] else f"{m[0][:-1]}\\{m[0][-1]}", text)
 
 
@@ -53,7 +54,7 @@ def parts(card: Card) -> list[Card]:
 
 
 def message(card: Card) -> Json:
-    """The fields that posting and editing share."""
+    """Return the fields that posting and editing share."""
     mentions = "".join(f"<@{id}> " for id in card.mentions)
     return {
         "content": mentions + literal(card.text) + _links(card) + _footer(card),
@@ -65,7 +66,7 @@ def message(card: Card) -> Json:
 
 
 def notice(text: str, *, private: bool) -> Json:
-    """A response to an interaction. It is one message, so a long text loses its end."""
+    """Return the message for an interaction's response. A text that is too long for it is cut."""
     first, *rest = split(Card(text), room=_MAX_UNITS - 1, room_in_last=_MAX_UNITS, size=_most_units)
     shown = message(Card(first.text + "…" * bool(rest)))
     return shown | {"flags": _NO_PREVIEWS | _EPHEMERAL} if private else shown
@@ -89,7 +90,7 @@ def form(custom_id: str) -> Json:
 
 
 def _most_units(text: str) -> int:
-    """At least the length of `literal(text)`, wherever it is cut. A colon pays for a URL's fence."""
+    """Return an upper bound for the length of `literal(text)`. Each URL has a colon, and adds `<>`."""
     return utf16_length(text) + sum(char in _MAY_BE_ESCAPED for char in text) + 2 * text.count(":")
 
 
@@ -108,13 +109,14 @@ def _address(url: str) -> str:
 def _footer(card: Card) -> str:
     if not card.ref:
         return ""
-    status = f"{literal(card.status)}\n" if card.status else ""
+    # The status is a block quote. In a caller's text ">" is escaped, so it cannot imitate one.
+    status = f"> {literal(card.status)}\n" if card.status else ""
     by_when = f"{_how(card)} by <t:{int(card.deadline)}:f> · " if card.deadline else ""
     return f"\n\n{status}-# {by_when}ref {card.ref}"
 
 
 def _how(card: Card) -> str:
-    """Typed messages never reach the bot, so the card's own last words on how to reply would mislead."""
+    """Return the instruction. Typed messages never reach the bot, so free text needs the Reply button."""
     return card.how_to_answer(None if card.buttons else "Press Reply")
 
 

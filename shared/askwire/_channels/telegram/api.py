@@ -20,7 +20,7 @@ class Credentials(Model):
     token: str = Field(repr=False)
     webhook_secret: str = Field(repr=False)
     username: str
-    # During a rotation Telegram may still send the secret from before, until this time.
+    # During a rotation, the old secret is also accepted until `previous_until`.
     previous_secret: str = Field(default="", repr=False)
     previous_until: float = 0
     api_url: str = "https://api.telegram.org"

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from askwire._cache import Cache
 from askwire._channels import http
@@ -10,19 +10,27 @@ from askwire._channels.base import Channel, Listener, WebhookRequest, WebhookRes
 from askwire._channels.errors import Ambiguous, ChannelError, Moved, NoSuchChat
 from askwire._channels.telegram import layout, updates
 from askwire._channels.telegram.api import Api, Credentials, TelegramRejected
+from askwire._rules import limits
 from askwire._rules.asks.judge import Refusal
 from askwire._rules.chats.card import Card
 from askwire._rules.chats.chat import Chat, Posted
+from askwire._rules.chats.inbound import InboundMessage
 from askwire._rules.chats.targets import Target
 
 _GENERAL_TOPIC = "1"
+_MAX_TOAST_CHARS = 200
+
+
+class _Found(NamedTuple):
+    chat: Chat
+    can_have_topics: bool
 
 
 class Telegram(Channel):
     def __init__(self, credentials: Credentials) -> None:
         self._credentials = credentials
         self._api = Api(credentials.token, credentials.api_url)
-        self._chats: Cache[Chat] = Cache(60)
+        self._chats: Cache[_Found] = Cache(60)
         self._names: Cache[str] = Cache(600)
 
     def resolve(self, target: Target) -> Chat:
@@ -32,11 +40,14 @@ class Telegram(Channel):
         if target.thread and not re.fullmatch(r"[0-9]{1,10}", target.thread):
             raise NoSuchChat("A Telegram topic is named by its number, as in 'telegram:-1002000:7'.")
         topic = target.thread and str(int(target.thread))
-        chat = self._chats.get(name, lambda: self._find(name))
+        chat, can_have_topics = self._chats.get(name, lambda: self._find(name))
         if topic in (None, "0", _GENERAL_TOPIC):
             # The General topic is the chat itself, and Telegram refuses its number.
             general = (f"{each}:{_GENERAL_TOPIC}" for each in (chat.id, *chat.names))
             return chat.but(names=(*chat.names, *general))
+        if not can_have_topics:
+            # Telegram may accept the post as a reply to that message, and no answer would match the topic.
+            raise NoSuchChat(f"The Telegram chat {name} has no topics. Name it as 'telegram:{name}'.")
         return chat.but(thread=topic)
 
     def account(self, handle: str) -> str | None:
@@ -70,24 +81,32 @@ class Telegram(Channel):
             same_secret(given, bot.webhook_secret) or same_secret(given, previous)
         )
 
+    @http.time_budget()
     def receive(self, request: WebhookRequest, listener: Listener) -> WebhookResponse:
         update = read_json(request.body)
         if "callback_query" in update:
             self._receive_press(updates.Press.read(update["callback_query"]), listener)
-        elif (answer := updates.message_in(update, self._credentials)) and (
-            hint := listener.on_message(answer).hint
-        ):
-            with suppress(ChannelError):
-                self._send(answer.chat, Card(hint, reply_to=answer.id), http.QUICK_TIMEOUT_S)
+        elif message := updates.read_message(update.get("message"), self._credentials):
+            self._reply(message, listener.on_message(message).hint)
+        elif edited := updates.read_message(update.get("edited_message"), self._credentials):
+            self._reply(edited, listener.on_edit(edited).hint)
         return WebhookResponse()
 
+    def _reply(self, message: InboundMessage, hint: str | None) -> None:
+        if hint:
+            with suppress(ChannelError):
+                self._send(message.chat, Card(hint, reply_to=message.id), http.QUICK_TIMEOUT_S)
+
     def _receive_press(self, press: updates.Press, listener: Listener) -> None:
-        answer = press.answer()
-        hint = listener.on_message(answer).hint if answer else Refusal.UNKNOWN_BUTTON.value
-        # Until this call is made, the button goes on spinning.
+        message = press.inbound()
+        hint = listener.on_message(message).hint if message else Refusal.UNKNOWN_BUTTON.value
+        # The button shows a spinner until this call is made.
         with suppress(ChannelError):
             self._api.call(
-                "answerCallbackQuery", timeout_s=http.QUICK_TIMEOUT_S, callback_query_id=press.id, text=hint
+                "answerCallbackQuery",
+                timeout_s=http.QUICK_TIMEOUT_S,
+                callback_query_id=press.id,
+                text=hint and limits.clipped(hint, _MAX_TOAST_CHARS),
             )
 
     def _send(self, chat: Chat, card: Card, timeout_s: float) -> Any:
@@ -102,7 +121,7 @@ class Telegram(Channel):
         )
 
     def _layout(self, chat: Chat, card: Card) -> dict[str, Any]:
-        # One slow look-up is enough: the rest fall back to their ids, which mention just as well.
+        # After one failed look-up, the remaining mentions are labelled with their ids. They still notify.
         names = {id: f"user {id}" for id in card.mentions}
         for id in card.mentions:
             try:
@@ -118,19 +137,20 @@ class Telegram(Channel):
             member = self._api.call(
                 "getChatMember", timeout_s=http.QUICK_TIMEOUT_S, chat_id=chat.id, user_id=int(user_id)
             )
-            return str(member["user"]["first_name"])
+            # A direction character in a name would reorder the question that follows it.
+            return "".join(filter(str.isprintable, member["user"]["first_name"])).strip() or f"user {user_id}"
 
         return self._names.get(user_id, look_up)
 
-    def _find(self, name: str) -> Chat:
+    def _find(self, name: str) -> _Found:
         try:
             found = self._api.call("getChat", timeout_s=http.LOOKUP_TIMEOUT_S, chat_id=name)
             if found["type"] == "group":
                 # getChat still describes a group that has become a supergroup. This call says where it went.
                 self._api.call("getChatMemberCount", timeout_s=http.LOOKUP_TIMEOUT_S, chat_id=name)
         except Moved as moved:
-            chat = self._find(moved.to)
-            return chat.but(names=(*chat.names, name))
+            chat, can_have_topics = self._find(moved.to)
+            return _Found(chat.but(names=(*chat.names, name)), can_have_topics)
         except TelegramRejected as error:
             if "chat not found" in error.description:
                 raise NoSuchChat(
@@ -140,4 +160,9 @@ class Telegram(Channel):
             raise
         handles = {found.get("username"), *found.get("active_usernames", ())} - {None}
         names = tuple(sorted(f"@{handle}".lower() for handle in handles))
-        return Chat(platform="telegram", id=str(found["id"]), direct=found["type"] == "private", names=names)
+        direct, broadcast = found["type"] == "private", found["type"] == "channel"
+        chat = Chat(
+            platform="telegram", id=str(found["id"]), direct=direct, buttons_only=broadcast, names=names
+        )
+        # Whether a private chat has topics is a setting of the bot, which getChat does not show.
+        return _Found(chat, can_have_topics=direct or bool(found.get("is_forum")))

@@ -1,10 +1,11 @@
 """Laying a card out as a Telegram message. With entities instead of a parse mode, nothing needs escaping."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from askwire._channels.base import split, utf16_length
+from askwire._channels.content import ADDRESS
 from askwire._rules.chats.buttons import REF_PATTERN
 from askwire._rules.chats.card import MAX_FOOTER_CHARS, Card, deadline_text
 
@@ -13,11 +14,11 @@ Json = dict[str, Any]
 _MAX_UNITS = 4_096
 _MAX_NAME_CHARS = 20
 _SHORT_LABEL_CHARS = 12
-# Telegram pings an @name that it finds in plain text, but not one inside a code entity.
+# Telegram pings an @name that it finds in plain text, but not one inside code or a link.
 _AT_NAME = re.compile(r"(?<!\w)@[A-Za-z0-9_]{2,}")
 # It also drops every entity after the hundredth. The text and the status each get this many.
-_MAX_CODE_ENTITIES = 34
-# It refuses the whole message for one link that it dislikes, such as http://jenkins:8080, which has no dot.
+_MAX_LITERAL_ENTITIES = 32
+# It refuses the whole message if a link is invalid to it, such as http://jenkins:8080, which has no dot.
 _LINKABLE = re.compile(
     r"https?://[\w-]+(?:\.[\w-]+)+(?::(?P<port>[1-9][0-9]{0,4}))?(?:[/?#].*)?", re.IGNORECASE
 )
@@ -30,22 +31,35 @@ class _Text:
         self.text = ""
         self.entities: list[Json] = []
 
-    def add(self, text: str, type: str, **fields: str) -> None:
+    def add(self, text: str, type: str, **fields: str | int) -> None:
+        self._mark(text, type, fields)
+        self.text += text
+
+    def add_literal(self, text: str, *, most_entities: int = _MAX_LITERAL_ENTITIES) -> None:
+        """Add text that pings nobody. Each @name is shown as code, unless it is part of an address."""
+        spans = list(_spans_that_ping(text))
+        if len(spans) > most_entities:
+            spans[most_entities - 1 :] = [(spans[most_entities - 1][0], spans[-1][1], None)]
+        position = 0
+        for start, end, url in spans:
+            self.text += text[position:start]
+            if url:
+                self.add(url, "text_link", url=url)
+            else:
+                self.add(text[start:end], "code")
+            position = end
+        self.text += text[position:]
+
+    def add_status(self, status: str) -> None:
+        """Add the status as a block quote. A caller's text has no styles, so it cannot imitate one."""
+        self._mark(status, "blockquote", {})
+        self.add_literal(status)
+
+    def _mark(self, text: str, type: str, fields: Mapping[str, str | int]) -> None:
+        """Add an entity for text that is about to be appended."""
         self.entities.append(
             {"type": type, "offset": utf16_length(self.text), "length": utf16_length(text), **fields}
         )
-        self.text += text
-
-    def add_literal(self, text: str, *, most_entities: int = _MAX_CODE_ENTITIES) -> None:
-        spans = [name.span() for name in _AT_NAME.finditer(text)]
-        if rest := spans[most_entities - 1 :]:
-            spans[most_entities - 1 :] = [(rest[0][0], rest[-1][1])]
-        position = 0
-        for start, end in spans:
-            self.text += text[position:start]
-            self.add(text[start:end], "code")
-            position = end
-        self.text += text[position:]
 
     def add_link(self, label: str, url: str) -> None:
         if _is_linkable(url):
@@ -68,7 +82,7 @@ def parts(card: Card) -> list[Card]:
 
 
 def layout(card: Card, names: Mapping[str, str]) -> Json:
-    """The fields that sendMessage and editMessageText share. `names` labels the mentions."""
+    """Return the fields that sendMessage and editMessageText share. `names` labels the mentions."""
     text = _Text()
     for id in card.mentions:
         text.add(names[id][:_MAX_NAME_CHARS], "text_link", url=f"tg://user?id={id}")
@@ -78,10 +92,19 @@ def layout(card: Card, names: Mapping[str, str]) -> Json:
         text.add_literal("\n")
         text.add_link(label, url)
     if card.ref:
-        text.add_literal(f"\n\n{card.status}\n" if card.status else "\n\n")
-        by_when = f"{card.how_to_answer()} by {deadline_text(card.deadline)} · " if card.deadline else ""
+        text.add_literal("\n\n")
+        if card.status:
+            text.add_status(card.status)
+            text.add_literal("\n")
+        if card.deadline:
+            text.add(f"{card.how_to_answer()} by ", "italic")
+            # Current apps replace this text with the date and time in the reader's zone.
+            text.add(
+                deadline_text(card.deadline), "date_time", unix_time=int(card.deadline), date_time_format="DT"
+            )
+            text.add_literal(" · ")
         # A reply includes the message that it quotes, so this finds the ask even if the post's id was lost.
-        text.add(f"{by_when}ref {card.ref}", "italic")
+        text.add(f"ref {card.ref}", "italic")
     return {
         "text": text.text,
         "entities": text.entities or None,
@@ -94,6 +117,17 @@ def layout(card: Card, names: Mapping[str, str]) -> Json:
 def ref_in(text: str) -> str | None:
     found = _REF_LINE.search(text[-40:])
     return found[1] if found else None
+
+
+def _spans_that_ping(text: str) -> Iterator[tuple[int, int, str | None]]:
+    """Yield the start and end of each @name, or of the address that holds it together with that address."""
+    addresses = [found for found in ADDRESS.finditer(text) if _is_linkable(found[0])]
+    position = 0
+    while name := _AT_NAME.search(text, position):
+        holders = (each for each in addresses if position <= each.start() < name.start() < each.end())
+        address = next(holders, None)
+        start, position = (address or name).span()
+        yield start, position, address[0] if address else None
 
 
 def _is_linkable(url: str) -> bool:

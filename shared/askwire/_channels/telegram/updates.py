@@ -1,32 +1,29 @@
 """Reading Telegram's webhooks."""
 
 import re
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import Field
+from pydantic import AliasChoices, Field
 
+from askwire._channels.base import utf16_length
+from askwire._channels.content import Part, quotation
 from askwire._channels.payloads import Id, Payload
+from askwire._channels.telegram import words
 from askwire._channels.telegram.api import Credentials
+from askwire._channels.telegram.fields import FIELDS
 from askwire._channels.telegram.layout import ref_in
+from askwire._channels.telegram.words import Entity, Number, User
 from askwire._rules.chats.buttons import read_button_data
 from askwire._rules.chats.chat import Chat
 from askwire._rules.chats.inbound import InboundMessage, Sender
 
-# A message with none of these is news from Telegram, such as a pin or a new member.
-_CONTENT = frozenset({
-    "text", "caption", "animation", "audio", "contact", "dice", "document", "location",
-    "photo", "poll", "sticker", "story", "venue", "video", "video_note", "voice",
-})  # fmt: skip
+# The kinds of update that the webhook subscribes to. Telegram does not tell bots about deletions.
+KINDS = ("message", "edited_message", "callback_query")
+
 _COMMAND = re.compile(r"/[A-Za-z0-9_]{1,32}(@\w+)?(\s|$)")
-
-Number = Annotated[int, Field(ge=0, lt=2**53)]
-
-
-class _User(Payload):
-    id: Id
-    is_bot: bool = False
-    first_name: str = ""
-    last_name: str = ""
+# The apps split text that is over 4,096 UTF-16 units, and nothing marks the parts. Telegram Desktop
+# cuts at the best break after unit 2,048, and then trims white space.
+_SHORTEST_FIRST_PART_UNITS = 2_000
 
 
 class _Chat(Payload):
@@ -37,31 +34,46 @@ class _Chat(Payload):
 
 class _Quoted(Payload):
     message_id: Number
-    sender: _User | None = Field(default=None, validation_alias="from")
+    sender: User | None = Field(default=None, validation_alias="from")
     text: str = ""
+    entities: tuple[Entity, ...] = ()
     forum_topic_created: Any = None
 
+    @property
+    def ref(self) -> str | None:
+        """The correlation id in the footer. It must be in italics, which a caller's text never is."""
+        italics = [entity for entity in self.entities if entity.type == "italic"]
+        return ref_in(italics[-1].covered(self.text)) if italics else None
 
-class _Entity(Payload):
-    type: str = ""
-    offset: Number = 0
-    length: Number = 0
+
+class _Selection(Payload):
+    """The part of a message that its reply quotes."""
+
+    text: str = ""
+    is_manual: bool = False
 
 
 class _Message(Payload):
     message_id: Number
     chat: _Chat
     date: Number = 0
-    sender: _User | None = Field(default=None, validation_alias="from")
+    sender: User | None = Field(default=None, validation_alias="from")
     sender_chat: _Chat | None = None
-    text: str = ""
-    caption: str = ""
-    entities: tuple[_Entity, ...] = ()
-    caption_entities: tuple[_Entity, ...] = ()
+    text: str = Field(default="", validation_alias=AliasChoices("text", "caption"))
+    entities: tuple[Entity, ...] = Field(
+        default=(), validation_alias=AliasChoices("entities", "caption_entities")
+    )
+    rich_message: Any = None
+    contact: words.Contact | None = None
+    venue: words.Venue | None = None
+    location: words.Location | None = None
+    quote: _Selection | None = None
+    media_group_id: str | None = None
     message_thread_id: Number | None = None
     is_topic_message: bool = False
     reply_to_message: _Quoted | None = None
     external_reply: Any = None
+    reply_to_story: Any = None
 
     @property
     def where(self) -> Chat:
@@ -69,83 +81,108 @@ class _Message(Payload):
         topic = str(self.message_thread_id) if self.is_topic_message and self.message_thread_id else None
         return Chat(platform="telegram", id=self.chat.id, thread=topic, direct=self.chat.type == "private")
 
+    @property
+    def quoted(self) -> _Quoted | None:
+        """The message that it replies to, ignoring the topic root that Telegram fills in by default."""
+        quoted = self.reply_to_message
+        if quoted is None or quoted.forum_topic_created is not None:
+            return None
+        return None if self.is_topic_message and quoted.message_id == self.message_thread_id else quoted
+
+    @property
+    def mentions(self) -> set[str]:
+        """The usernames, in lower case and with their @, and the user ids that its entities mention."""
+        named = (each.covered(self.text) for each in self.entities if each.type in ("mention", "bot_command"))
+        usernames = {name[name.index("@") :].lower() for name in named if "@" in name}
+        return usernames | {each.user.id for each in self.entities if each.user}
+
 
 class Press(Payload):
     id: Id
-    sender: _User = Field(validation_alias="from")
+    sender: User = Field(validation_alias="from")
     message: _Message | None = None
     data: str = ""
 
-    def answer(self) -> InboundMessage | None:
+    def inbound(self) -> InboundMessage | None:
         if self.message is None:
             return None
         ref, choice = read_button_data(self.data)
         return InboundMessage(
             id=f"press-{self.id}",
             chat=self.message.where,
-            sender=_sender(self.sender),
+            sender=_user(self.sender),
             quoted=str(self.message.message_id),
             ref=ref,
             choice=choice,
             pressed=True,
+            awaits_response=True,
         )
 
 
-def message_in(update: dict[str, Any], bot: Credentials) -> InboundMessage | None:
-    """Edits come as `edited_message`, and never answer."""
-    raw = update.get("message")
-    if not isinstance(raw, dict) or _CONTENT.isdisjoint(raw):
+def read_message(raw: Any, bot: Credentials) -> InboundMessage | None:
+    """Read a new or edited message. Returns None for a service message, and for the bot's own."""
+    if not isinstance(raw, dict):
+        return None
+    parts = {FIELDS.get(name, Part.UNREADABLE) for name, value in raw.items() if value not in (None, False)}
+    if Part.NOTICE in parts or parts <= {Part.METADATA}:
         return None
     message = _Message.read(raw)
-    if message.sender_chat:
-        sender = Sender(
-            id=f"telegram:{message.sender_chat.id}", name=message.sender_chat.title, kind="anonymous"
-        )
-    elif message.sender and message.sender.id != bot.bot_id:
-        sender = _sender(message.sender)
-    else:
+    if (sender := _sender(message)) is None or sender.id == f"telegram:{bot.bot_id}":
         return None
-    quoted = _really_quoted(message)
+
+    rich = words.RichText({"blocks": []} if message.rich_message is None else message.rich_message)
+    mentions_bot = bool({f"@{bot.username.lower()}", bot.bot_id} & (message.mentions | rich.mentions))
+    text = _text(message, rich.text)
+    if mentions_bot:
+        text = _without_leading_mention(text, message, bot)
+    command = bool(_COMMAND.match(text))
+    unknown_entity = any(entity.type not in words.READABLE_ENTITIES for entity in message.entities)
+    in_album, typed = message.media_group_id is not None, "text" in raw
+    length = utf16_length(message.text)
+    quoted = message.quoted
     quotes_bot = bool(quoted and quoted.sender and quoted.sender.id == bot.bot_id)
-    text = _as_meant(message.text or message.caption, (*message.entities, *message.caption_entities))
-    mention = re.compile(rf"@{re.escape(bot.username)}\b[:,]?\s*", re.IGNORECASE)
-    leading = mention.match(text)
+    # A reply to something outside this chat is not a bare message, though it quotes nothing here.
+    elsewhere = "elsewhere" if message.external_reply or message.reply_to_story else None
     return InboundMessage(
         id=str(message.message_id),
         chat=message.where,
         sender=sender,
-        text=text[leading.end() :] if leading else text,
-        # A reply to something in another chat is not bare, and quotes nothing here.
-        quoted=str(quoted.message_id) if quoted else "elsewhere" if message.external_reply else None,
+        text=text,
+        source="forwarded" if Part.FORWARDED in parts else "app" if Part.APP in parts else "own",
+        unreadable=bool(parts & {Part.FILE, Part.UNREADABLE}) or rich.unreadable or unknown_entity,
+        may_continue=in_album or (typed and length >= _SHORTEST_FIRST_PART_UNITS),
+        may_be_continuation=in_album or (typed and not command and not parts & {Part.FORWARDED, Part.APP}),
+        quoted=str(quoted.message_id) if quoted else elsewhere,
         quotes_bot=quotes_bot,
-        ref=ref_in(quoted.text) if quoted and quotes_bot else None,
-        command=bool(_COMMAND.match(text)),
-        mentions_bot=bool(mention.search(text)),
+        ref=quoted.ref if quoted and quotes_bot else None,
+        command=command,
+        mentions_bot=mentions_bot,
         order=message.message_id,
         # Dates are whole seconds, rounded down.
         sent_at=message.date + 1,
     )
 
 
-def _as_meant(text: str, entities: tuple[_Entity, ...]) -> str:
-    """Formatting is dropped, but a struck-out "yes" is no yes. It reads ~yes~, as on other platforms."""
-    units = text.encode("utf-16-le", "surrogatepass")
-    struck = [each for each in entities if each.type == "strikethrough"][:100]
-    for edge in sorted(
-        (edge for each in struck for edge in (each.offset, each.offset + each.length)), reverse=True
-    ):
-        units = units[: 2 * edge] + "~".encode("utf-16-le") + units[2 * edge :]
-    return units.decode("utf-16-le", "replace")
+def _text(message: _Message, rich_text: str) -> str:
+    """Return all of a message's words. A passage that the sender chose to quote comes last."""
+    typed = rich_text or words.with_entities(message.text, message.entities)
+    selected = message.quote and message.quote.is_manual and quotation(message.quote.text)
+    pieces = (typed, message.contact, message.venue, message.location, selected)
+    return "\n".join(str(piece) for piece in pieces if piece)
 
 
-def _really_quoted(message: _Message) -> _Quoted | None:
-    """In a topic, a message that replies to nothing is shown as replying to the topic's root."""
-    quoted = message.reply_to_message
-    if quoted is None or quoted.forum_topic_created is not None:
-        return None
-    return None if message.is_topic_message and quoted.message_id == message.message_thread_id else quoted
+def _without_leading_mention(text: str, message: _Message, bot: Credentials) -> str:
+    by_id = (each for each in message.entities if each.user and each.user.id == bot.bot_id)
+    names = (f"@{bot.username}", *(each.covered(message.text) for each in by_id))
+    return re.sub(rf"\A(?:{'|'.join(map(re.escape, names))})(?!\w)[:,]?\s*", "", text, flags=re.IGNORECASE)
 
 
-def _sender(user: _User) -> Sender:
+def _sender(message: _Message) -> Sender | None:
+    if chat := message.sender_chat:
+        return Sender(id=f"telegram:{chat.id}", name=chat.title, kind="anonymous")
+    return _user(message.sender) if message.sender else None
+
+
+def _user(user: User) -> Sender:
     name = f"{user.first_name} {user.last_name}"
     return Sender(id=f"telegram:{user.id}", name=name, kind="bot" if user.is_bot else "person")

@@ -1,5 +1,6 @@
 """Calling the WhatsApp Cloud API, and what its error codes mean."""
 
+import hmac
 from typing import Any
 
 from pydantic import Field
@@ -13,13 +14,17 @@ from askwire._rules.model import Model
 PAIR_INTERVAL_S = 6.0
 
 _BAD_TOKEN, _WINDOW_CLOSED = 190, 131047
-# Meta names no time to wait.
+# Meta's rate limit errors do not say how long to wait.
 _WAITS_S = {4: 10.0, 80007: 10.0, 130429: 1.0, 131056: PAIR_INTERVAL_S}
 _TRANSIENT = (131000, 131016)
 _CHECK_TEMPLATE = "The template must be approved in that language, with {{1}} as its one variable."
 _FIXES = {
     131026: "The number may not be on WhatsApp, or may have blocked the business.",
     131030: "A test number reaches only the recipients that are listed in the app's dashboard.",
+    131049: (
+        "Meta limits how many marketing templates a person gets. "
+        "Use a template of the category Utility, or wait 24 hours."
+    ),
     132000: _CHECK_TEMPLATE,
     132001: _CHECK_TEMPLATE,
     132005: "Keep the template's own text under 200 characters.",
@@ -35,6 +40,10 @@ class Credentials(Model):
     template_name: str = ""
     template_language: str = "en_US"
     api_url: str = "https://graph.facebook.com/v27.0"
+
+    def sign(self, data: bytes) -> str:
+        """Return the HMAC that Meta uses for webhook signatures and for `appsecret_proof`."""
+        return hmac.new(self.app_secret.encode(), data, "sha256").hexdigest()
 
 
 class WindowClosed(Rejected):
@@ -68,16 +77,29 @@ class Problem(Payload):
 
 
 class Api:
-    def __init__(self, token: str, url: str) -> None:
-        self._token = token
-        self._url = url.rstrip("/")
+    def __init__(self, credentials: Credentials) -> None:
+        self._token = credentials.token
+        self._url = credentials.api_url.rstrip("/")
+        # An app that has "Require app secret" turned on refuses any call without this.
+        self._proof = credentials.sign(credentials.token.encode())
 
     def call(
-        self, method: str, path: str, json: Any = None, *, timeout_s: float = http.POST_TIMEOUT_S
+        self,
+        method: str,
+        path: str,
+        json: Any = None,
+        *,
+        timeout_s: float = http.POST_TIMEOUT_S,
+        **query: str,
     ) -> dict[str, Any]:
-        authority = {"Authorization": f"Bearer {self._token}"}
         status, headers, body = http.call(
-            "WhatsApp", method, self._url + path, timeout_s=timeout_s, headers=authority, json=json
+            "WhatsApp",
+            method,
+            self._url + path,
+            timeout_s=timeout_s,
+            headers={"Authorization": f"Bearer {self._token}"},
+            params=query | {"appsecret_proof": self._proof},
+            json=json,
         )
         if status == 200 and "error" not in body:
             return body

@@ -1,6 +1,5 @@
-"""WhatsApp as a channel. A send is only ever accepted: a status says later whether it arrived."""
+"""WhatsApp as a channel. A successful send is only accepted, and a later status says whether it arrived."""
 
-import hmac
 import time
 from contextlib import suppress
 from functools import partial
@@ -21,11 +20,10 @@ from askwire._channels.whatsapp.api import PAIR_INTERVAL_S, Api, Credentials, Pr
 from askwire._channels.whatsapp.ids import PHONE_NUMBER, SCOPED_ID, Tag, token_of
 from askwire._rules.chats.card import Card
 from askwire._rules.chats.chat import Chat, Posted
-from askwire._rules.chats.inbound import InboundMessage
 from askwire._rules.chats.targets import Target
 
-_ON_ITS_WAY = ("sent", "delivered", "read")
-# Nothing tells which phone number and which business-scoped id are one person before they are written to.
+_ARRIVED = ("delivered", "read")
+# Which phone number belongs to which business-scoped id is unknown until the person is written to.
 _ANY_PHONE_NUMBER = r"whatsapp:[0-9*]+"
 _ANY_SCOPED_ID = r"whatsapp:[A-Z*]{1,2}\..*"
 
@@ -33,7 +31,7 @@ _ANY_SCOPED_ID = r"whatsapp:[A-Z*]{1,2}\..*"
 class WhatsApp(Channel):
     def __init__(self, credentials: Credentials) -> None:
         self._credentials = credentials
-        self._api = Api(credentials.token, credentials.api_url)
+        self._api = Api(credentials)
 
     def resolve(self, target: Target) -> Chat:
         if target.thread:
@@ -61,12 +59,12 @@ class WhatsApp(Channel):
         if chat.fallback and self._credentials.template_name:
             post = self._send_templates(chat, card, tag)
         else:
-            post = self._send_freely(chat, card, tag)
+            post = self._send_free_form(chat, card, tag)
         # Questions and reminders get quoted. A plain message keeps its whole id, for the caller's receipt.
         return post.but(message=token_of(post.message)) if card.ref or card.reply_to else post
 
     def edit(self, chat: Chat, message: str, card: Card) -> None:
-        """No message can be edited and a new one is billed, but a reaction is free."""
+        """React to an ended question. Messages cannot be edited and new ones are billed, but this is free."""
         if card.ending and (handle := dict(chat.handles).get(message)):
             self._send(chat, layout.reaction(card, handle))
 
@@ -78,19 +76,19 @@ class WhatsApp(Channel):
             given = request.query.get("hub.verify_token", "")
             subscribing = request.query.get("hub.mode") == "subscribe"
             return subscribing and same_secret(given, self._credentials.verify_token)
-        secret = self._credentials.app_secret
-        expected = secret and "sha256=" + hmac.new(secret.encode(), request.body, "sha256").hexdigest()
+        expected = self._credentials.app_secret and f"sha256={self._credentials.sign(request.body)}"
         given = request.headers.get("x-hub-signature-256", "")
         return request.method == "POST" and same_secret(given, expected)
 
+    @http.time_budget()
     def receive(self, request: WebhookRequest, listener: Listener) -> WebhookResponse:
         if request.method == "GET":
             return WebhookResponse(200, request.query.get("hub.challenge", ""))
-        statuses, answers = updates.read(read_json(request.body), self._credentials.phone_number_id)
+        statuses, messages = updates.read(read_json(request.body), self._credentials.phone_number_id)
         # Statuses first: one may show which question an answer quotes.
         jobs = [partial(self._receive_status, status, listener) for status in statuses]
-        jobs += [partial(self._receive_answer, answer, listener) for answer in answers]
-        # One that fails holds up no other. The whole batch then comes again, which is harmless.
+        jobs += [partial(self._receive_message, message, listener) for message in messages]
+        # A job that fails does not stop the others. Meta then redelivers the batch, which is harmless.
         failure = None
         for job in jobs:
             try:
@@ -110,28 +108,29 @@ class WhatsApp(Channel):
             error = next(iter(status.errors), Problem()).error()
             untried = bool(self._credentials.template_name) and not (tag and (tag.template or tag.fallback))
             failure = error.failure.but(fallback=isinstance(error, WindowClosed) and untried)
-            if tag:
-                listener.on_failure(tag.ref, chat, token_of(status.id), failure)
-            else:
-                listener.on_failure(None, chat, token_of(status.id), failure)
-        elif status.status in _ON_ITS_WAY and tag and tag.last:
+            listener.on_failure(tag.ref if tag else None, chat, token_of(status.id), failure)
+            return
+        if tag and tag.last and status.status in ("sent", *_ARRIVED):
             post = Posted(
                 message=token_of(status.id),
                 handle=status.id,
-                # It may be read long after it came, and a bare answer may be older than that.
+                # Only `sent` gives the time of posting. A later status may come after a bare answer.
                 order=status.timestamp if status.status == "sent" else None,
                 also=status.recipient,
                 fallback=tag.fallback,
             )
             listener.on_delivery(tag.ref, chat, post)
+        if tag and status.status in _ARRIVED:
+            listener.on_arrival(tag.ref, chat, token_of(status.id))
 
-    def _receive_answer(self, answer: InboundMessage, listener: Listener) -> None:
-        if hint := listener.on_message(answer).hint:
-            content = layout.message(Card(hint)) | {"context": {"message_id": answer.id}}
+    def _receive_message(self, received: updates.Received, listener: Listener) -> None:
+        message, change = received
+        if hint := (listener.on_edit if change else listener.on_message)(message).hint:
+            quote = {} if change == "deleted" else {"context": {"message_id": message.id}}
             with suppress(ChannelError):
-                self._send(answer.chat, content, timeout_s=http.QUICK_TIMEOUT_S)
+                self._send(message.chat, layout.message(Card(hint)) | quote, timeout_s=http.QUICK_TIMEOUT_S)
 
-    def _send_freely(self, chat: Chat, card: Card, tag: Tag | None) -> Posted:
+    def _send_free_form(self, chat: Chat, card: Card, tag: Tag | None) -> Posted:
         content = layout.message(card)
         if quoted := dict(chat.handles).get(card.reply_to or ""):
             content["context"] = {"message_id": quoted}
@@ -175,11 +174,11 @@ class WhatsApp(Channel):
         if tag:
             body["biz_opaque_callback_data"] = tag.encode()
         began_at = time.time()
-        answer = self._api.call(
+        response = self._api.call(
             "POST", f"/{self._credentials.phone_number_id}/messages", body, timeout_s=timeout_s
         )
         with suppress(Unreadable):
-            accepted = updates.Accepted.read(answer)
+            accepted = updates.Accepted.read(response)
             if accepted.messages and (id := accepted.messages[0].id):
                 also = tuple(other for contact in accepted.contacts for other in contact.ids)
                 return Posted(message=id, handle=id, order=began_at, also=also, fallback=chat.fallback)

@@ -14,7 +14,7 @@ _TAG = re.compile(rf"aw1:({REF_PATTERN}):([01])([01])([01]):([!-~]{{1,200}})")
 
 
 def token_of(message_id: str) -> str:
-    """The part of a message's id that stays the same, or all of it if the id is of another form.
+    """Return the stable part of a message's id, or the whole id if it has an unknown form.
 
     The rest holds the person's phone number or their business-scoped id, and a quote may use the other.
     """
@@ -27,7 +27,7 @@ def token_of(message_id: str) -> str:
 
 
 class Tag(NamedTuple):
-    """Sent with each message of a question and echoed in its statuses, which may outrun the send's answer."""
+    """Sent with each part of a question. Statuses echo it, and may arrive before the send returns."""
 
     ref: str
     chat: str

@@ -22,24 +22,38 @@ _ROW_CHARS, _DESCRIPTION_CHARS = 24, 72
 
 _FENCE = "```"
 _FENCES_UNITS = 2 * len(_FENCE)
-_MARKUP = re.compile(r"(?<![^\W_])([*_~`])\S.*\1|```|^ *[>*-] ", re.MULTILINE)
+_MARKUP = re.compile(r"(?<![^\W_])([*_~`])\S.*\1|```|^[^\S\n]*[>*-]\s", re.MULTILINE)
+# A word that is an address, and holds nothing that could start a style.
+_ADDRESS = re.compile(r"((?<!\S)\(?https?://(?:[^\s`*(]|\((?![_~]))+(?!\S))")
 
 
 def literal(text: str) -> str:
-    """WhatsApp has no escapes, but it leaves marks alone inside monospace."""
-    if not _MARKUP.search(text):
+    """Return text that WhatsApp shows as it is.
+
+    WhatsApp has no escapes, so text with markup goes in monospace. Addresses stay outside it, as links.
+    """
+    if not _MARKUP.search(_ADDRESS.sub("address", text)):
         return text
-    # Three backticks would end the monospace, so a zero-width space parts them.
-    return _FENCE + re.sub("``(?=`)", "``\u200b", text) + _FENCE
+    pieces = _ADDRESS.split(text)
+    pieces[::2] = map(_monospace, pieces[::2])
+    return "".join(pieces)
+
+
+def _monospace(text: str) -> str:
+    """Wrap text in backticks, leaving the white space at its ends outside them."""
+    if not (core := text.strip()):
+        return text
+    # Three backticks would end the monospace, so a zero-width space separates them.
+    return text.replace(core, _FENCE + re.sub("``(?=`)", "``\u200b", core) + _FENCE, 1)
 
 
 def parts(card: Card) -> list[Card]:
-    """Every part keeps the correlation id, as the failure of any of them is the question's."""
+    """Split a card. Every part keeps the correlation id, because the question fails if any part does."""
     apart: list[Card] = []
     if utf16_length(_links(card)) > _ROOM_FOR_LINKS:
         apart, card = [Card("", links=(link,)) for link in card.links], card._replace(links=())
-    # Nothing is ever edited, so only an open question's parts have to stay alike.
-    reserved = _FENCES_UNITS + utf16_length(_links(card))
+    # Messages are never edited, so an ended question need not split in the same way.
+    reserved = _FENCES_UNITS + utf16_length(_links(card)) + 1
     reserved += (_HOW_UNITS if card.instruction else 0) + (_STATUS_UNITS if card.status else 0)
     room_in_last = (_MAX_BODY_UNITS if card.buttons else _MAX_TEXT_UNITS) - reserved
     *first, last = split(
@@ -49,23 +63,26 @@ def parts(card: Card) -> list[Card]:
 
 
 def message(card: Card) -> Json:
-    status = f"\n\n{literal(card.status)}" if card.status else ""
-    how = f"\n\n{card.how_to_answer()} by {deadline_text(card.deadline)}" if card.deadline else ""
-    body = (literal(card.text) + _links(card) + status + how).strip()
+    how = f"{card.how_to_answer()} by {deadline_text(card.deadline)}" if card.deadline else None
+    # askwire's own lines are quotes. A line of the caller's that starts with ">" is in monospace instead.
+    status = card.status and (_monospace(card.status) if _MARKUP.search(card.status) else card.status)
+    own = "".join(f"\n> {line}" for line in (status, how) if line)
+    body = f"{literal(card.text)}{_links(card)}\n{own}".strip()
     if not card.buttons:
         return {"type": "text", "text": {"body": body, "preview_url": False}}
     return {"type": "interactive", "interactive": {"body": {"text": body}, **_choices(card.buttons)}}
 
 
 def templates(card: Card, name: str, language: str) -> list[Json]:
-    """The card in a template's one variable, which holds no line break and brings no buttons."""
-    lines = [card.text, *(f"{label}: {url}" for label, url in card.links), card.status, _how_to_type(card)]
+    """Put the card in a template's one variable, which can hold no line breaks or buttons."""
+    lines = [card.text, *(f"{label}: {url}" for label, url in card.links), _how_to_type(card)]
     text = " ↵ ".join(" ".join(line.split()) for line in "\n".join(filter(None, lines)).strip().splitlines())
-    room = _MAX_VARIABLE_UNITS - _FENCES_UNITS
-    return [
-        _template(name, language, literal(piece.text.strip()))
-        for piece in split(Card(text), room=room, room_in_last=room, size=_most_units)
-    ]
+    # A variable cannot hold a quote, so bold marks the status.
+    status = f"*Status:* {_monospace(card.status)} ↵ " if card.status else ""
+    room = _MAX_VARIABLE_UNITS - _FENCES_UNITS - utf16_length(status)
+    pieces = split(Card(text), room=room, room_in_last=room, size=_most_units)
+    first, *rest = (literal(piece.text.strip()) for piece in pieces)
+    return [_template(name, language, variable) for variable in (status + first, *rest)]
 
 
 def reaction(card: Card, message_id: str) -> Json:
@@ -75,7 +92,8 @@ def reaction(card: Card, message_id: str) -> Json:
 
 
 def _most_units(text: str) -> int:
-    return utf16_length(text) + text.count("`")
+    """Return an upper bound for what `literal` needs. Each address has a colon, and may add two fences."""
+    return utf16_length(text) + text.count("`") + _FENCES_UNITS * text.count(":")
 
 
 def _links(card: Card) -> str:
@@ -86,26 +104,20 @@ def _choices(buttons: Sequence[Button]) -> Json:
     if len(buttons) <= _MAX_BUTTONS and all(_fits_a_button(button.label) for button in buttons):
         replies = [{"type": "reply", "reply": {"id": each.data, "title": each.label}} for each in buttons]
         return {"type": "button", "action": {"buttons": replies}}
-    titles = [_cut(button.label) for button in buttons]
-    if len(set(titles)) < len(titles):
-        titles = [_cut(f"{number}. {button.label}") for number, button in enumerate(buttons, 1)]
-    rows = [_row(button, title) for button, title in zip(buttons, titles, strict=True)]
+    rows = [_row(button) for button in buttons]
     return {"type": "list", "action": {"button": "Choose", "sections": [{"rows": rows}]}}
 
 
 def _fits_a_button(label: str) -> bool:
-    """Meta allows no markup in a button's title."""
+    """Check a label's length, and that it has no markup, which Meta refuses in a button's title."""
     return len(label) <= _BUTTON_CHARS and not _MARKUP.search(label)
 
 
-def _cut(title: str) -> str:
-    return limits.clipped(title, _ROW_CHARS)
-
-
-def _row(button: Button, title: str) -> Json:
-    """Between them, the title and the description show all of the label."""
-    row, label = {"id": button.data, "title": title}, button.label
-    if title.endswith(label):
+def _row(button: Button) -> Json:
+    """Return a list row. If the title cuts the label, the description shows the rest."""
+    label = button.label
+    row = {"id": button.data, "title": limits.clipped(label, _ROW_CHARS)}
+    if row["title"] == label:
         return row
     whole = len(label) <= _DESCRIPTION_CHARS
     return row | {"description": label if whole else "…" + label[1 - _DESCRIPTION_CHARS :]}

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
-from pydantic import AliasChoices, BeforeValidator, Field, StringConstraints
+from pydantic import AliasChoices, BeforeValidator, ConfigDict, Field, StringConstraints
 
 from askwire._channels.base import Unreadable
+from askwire._channels.content import Part
 from askwire._channels.payloads import Id, Payload
+from askwire._channels.whatsapp import words
 from askwire._channels.whatsapp.api import Problem
 from askwire._channels.whatsapp.ids import token_of
 from askwire._rules.chats.buttons import read_button_data
@@ -21,8 +23,6 @@ MessageId = Annotated[str, StringConstraints(pattern=r"^[!-~]{1,400}$")]
 # The phone number of someone who hides it may be left out, or be an empty string.
 MaybeId = Annotated[Id | None, BeforeValidator(lambda id: id or None)]
 Seconds = Annotated[int, Field(ge=0, lt=2**40)]
-
-_NEVER_ANSWERS = frozenset({"reaction", "edit", "revoke", "system", "request_welcome"})
 
 
 class _Profile(Payload):
@@ -45,14 +45,17 @@ class _Named(Payload):
 
 
 class Accepted(Payload):
-    """The answer to a send."""
+    """The response to a send."""
 
     contacts: tuple[Contact, ...] = ()
     messages: tuple[_Named, ...] = ()
 
 
-class _Words(Payload):
-    text: str = Field(default="", validation_alias=AliasChoices("body", "caption", "text"))
+class _Context(Payload):
+    id: MessageId | None = None
+    forwarded: bool = False
+    frequently_forwarded: bool = False
+    referred_product: Any = None
 
 
 class _Tap(Payload):
@@ -63,48 +66,100 @@ class _Interactive(Payload):
     tap: _Tap | None = Field(default=None, validation_alias=AliasChoices("button_reply", "list_reply"))
 
 
-class Message(Payload):
-    id: MessageId
+class _Content(Payload):
+    """What a message says. An edit holds the new content in the same form."""
+
+    # The field that is named after the type holds the words or the file.
+    model_config = ConfigDict(extra="allow")
+
     type: str = ""
+    context: _Context = Field(default_factory=_Context)
+    interactive: _Interactive | None = None
+    # Set on a message that an advertisement has filled in.
+    referral: Any = None
+
+    @property
+    def text(self) -> str:
+        return words.text_of(self.type, (self.model_extra or {}).get(self.type))
+
+    @property
+    def tap(self) -> _Tap | None:
+        return self.interactive.tap if self.interactive else None
+
+    @property
+    def source(self) -> Literal["own", "forwarded", "app"]:
+        if self.context.forwarded or self.context.frequently_forwarded:
+            return "forwarded"
+        return "app" if self.referral else "own"
+
+    @property
+    def unreadable(self) -> bool:
+        known = words.TYPES.get(self.type) is Part.WORDS and not self.context.referred_product
+        return not (known and (self.tap or self.text))
+
+
+class _Change(Payload):
+    original_message_id: MessageId
+    # None for a deletion.
+    message: _Content | None = None
+
+
+class Received(NamedTuple):
+    message: InboundMessage
+    change: Literal["edited", "deleted"] | None
+
+
+class Message(_Content):
+    id: MessageId
     timestamp: Seconds
     phone: MaybeId = Field(default=None, validation_alias="from")
     from_user_id: MaybeId = None
     group_id: str | None = None
-    context: _Named | None = None
-    interactive: _Interactive | None = None
-    words: _Words | None = Field(
-        default=None, validation_alias=AliasChoices("text", "button", "image", "video", "document")
-    )
+    change: _Change | None = Field(default=None, validation_alias=AliasChoices("edit", "revoke"))
 
-    def answer(self, contacts: dict[str, Contact]) -> InboundMessage | None:
+    def received(self, contacts: dict[str, Contact]) -> Received | None:
         own = _present(self.phone, self.from_user_id)
-        # What someone says in a group is not said in their chat with the business.
-        if not own or self.group_id or self.type in _NEVER_ANSWERS:
+        # A message in a group is no part of the sender's chat with the business.
+        if not own or self.group_id or words.TYPES.get(self.type) is Part.NOTICE:
             return None
         contact = next((contacts[id] for id in own if id in contacts), Contact())
         id, *also = _present(self.phone, contact.wa_id, *own, *contact.ids)
-        quoted = self.context.id if self.context else None
-        tap = self.interactive.tap if self.interactive else None
-        ref, choice = read_button_data(tap.id if tap else "")
-        return InboundMessage(
-            id=self.id,
+        envelope = InboundMessage(
+            id=self.change.original_message_id if self.change else self.id,
             chat=Chat(platform="whatsapp", id=id, also=tuple(also), direct=True),
             sender=Sender(
                 id=f"whatsapp:{id}",
                 name=(contact.profile.name if contact.profile else None) or "",
                 also=tuple(f"whatsapp:{other}" for other in also),
             ),
-            text=self.words.text if self.words else "",
-            quoted=quoted and token_of(quoted),
-            ref=ref,
-            choice=choice,
-            # A template's own button reads as its label, typed in reply. One that doesn't say which
-            # message it is on may be on any template, so it must not pass for a bare message.
-            pressed=tap is not None or (self.type == "button" and not quoted),
             # Timestamps are whole seconds, rounded down.
             order=self.timestamp + 1,
             sent_at=self.timestamp + 1,
         )
+        if self.change is None:
+            return Received(_filled(envelope, self), None)
+        if self.change.message is None:
+            return Received(envelope, "deleted")
+        return Received(_filled(envelope, self.change.message), "edited")
+
+
+def _filled(envelope: InboundMessage, content: _Content) -> InboundMessage:
+    quoted, in_album = content.context.id, content.type in words.ALBUM_TYPES
+    ref, choice = read_button_data(content.tap.id if content.tap else "")
+    return InboundMessage(
+        **envelope.model_dump(exclude_unset=True),
+        text=content.text,
+        source=content.source,
+        unreadable=content.unreadable,
+        may_continue=in_album,
+        may_be_continuation=in_album,
+        quoted=quoted and token_of(quoted),
+        ref=ref,
+        choice=choice,
+        # A tap on a template's own button is read as its label, typed in reply. A tap that does not name
+        # its message may be on any template, so it must not count as a bare message.
+        pressed=content.tap is not None or (content.type == "button" and not quoted),
+    )
 
 
 class Status(Payload):
@@ -121,10 +176,10 @@ class Status(Payload):
         return _present(self.recipient_id, self.recipient_user_id)
 
 
-def read(payload: dict[str, Any], phone_number_id: str) -> tuple[list[Status], list[InboundMessage]]:
-    """The news for one business number, since an app's webhook gets that of all its numbers."""
+def read(payload: dict[str, Any], phone_number_id: str) -> tuple[list[Status], list[Received]]:
+    """Return the statuses and messages for one business number. A webhook may cover several numbers."""
     statuses: list[Status] = []
-    answers: list[InboundMessage] = []
+    messages: list[Received] = []
     for entry in _objects(payload, "entry"):
         for change in _objects(entry, "changes"):
             value = change.get("value")
@@ -132,8 +187,10 @@ def read(payload: dict[str, Any], phone_number_id: str) -> tuple[list[Status], l
                 continue
             contacts = {id: each for each in _readable(Contact, value, "contacts") for id in each.ids}
             statuses += _readable(Status, value, "statuses")
-            answers += filter(None, (each.answer(contacts) for each in _readable(Message, value, "messages")))
-    return statuses, sorted(answers, key=lambda answer: answer.order)
+            messages += filter(None, (m.received(contacts) for m in _readable(Message, value, "messages")))
+    # Failures go last, because a failure is ignored for a message that is also reported as delivered.
+    statuses.sort(key=lambda status: status.status == "failed")
+    return statuses, sorted(messages, key=lambda each: (each.message.order, each.change is not None))
 
 
 def _is_for(value: Any, phone_number_id: str) -> bool:

@@ -86,12 +86,12 @@ def check(stack: Stack, stored: str) -> Iterator[Finding]:
 
 
 def obstacle(stored: str, chat: Chat) -> str | None:
-    """Finding the chat has shown that the bot can view it. Only a post would show more."""
+    """Return None. Resolving the chat showed that the bot can view it, and only a post would show more."""
     return None
 
 
 def chats(stored: str) -> Iterator[Chat]:
-    """A bot is in servers, not in channels, so there is no list of its own chats."""
+    """Yield nothing, because a bot joins servers and has no list of its own channels."""
     return iter(())
 
 
@@ -106,7 +106,7 @@ def _delivery(url: str | None, webhook_url: str) -> Finding:
 
 
 def _webhook(stack: Stack, *, same_key: bool) -> Finding:
-    """Only Discord can sign a request, so this checks the key, and that the function runs and refuses."""
+    """Check the stored key, and that the function refuses an unsigned request. Only Discord can sign one."""
     subject = "discord webhook"
     if not same_key:
         return fault(

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from askwire._channels.errors import Unauthorized
-from askwire._channels.telegram.api import Api, Credentials
+from askwire._channels.telegram.api import Api, Credentials, TelegramRejected
+from askwire._channels.telegram.updates import KINDS
 from askwire._operator import connecting
 from askwire._operator.connecting import Connected, Dialog, Secret
 from askwire._operator.errors import SetupError
@@ -21,12 +22,13 @@ TOKEN = Secret(
     r"[0-9]{1,19}:[\w-]{20,200}",
     "is digits, a colon, and about 35 letters",
 )
-UPDATES = ["message", "callback_query"]
 
 # For updates that Telegram had already sent off with the old secret.
 _OLD_SECRET_LASTS_S = 300
 _UNTIL_REPLACED = 2.0**40
 _RECENT_S = 3600
+# A program whose poll was interrupted polls again within about this time.
+_POLL_S = 3
 _RECONNECT = "Run `askwire connect telegram`."
 
 
@@ -54,20 +56,26 @@ def connect(stack: Stack, dialog: Dialog, *, force: bool) -> Connected:
         ) from None
     new = Credentials(token=token, webhook_secret=secrets.token_hex(32), username=username, api_url=api_url)
     if not force:
-        if (taken := api.call("getWebhookInfo").get("url")) and taken != webhook_url:
+        info = api.call("getWebhookInfo")
+        if (taken := info.get("url")) and taken != webhook_url:
             raise SetupError(
                 f"@{username} already sends its updates to {_host(taken)}, which would stop getting them. "
+                "Use another bot, or add --force."
+            )
+        if not taken and _is_polled(api, info):
+            raise SetupError(
+                f"Another program seems to poll @{username} for its updates, and would stop getting them. "
                 "Use another bot, or add --force."
             )
         if old and old.bot_id != new.bot_id:
             connecting.keep_open_asks(stack, "telegram")
 
-    # The stack accepts both secrets before Telegram hears of the new one, and with no end until
-    # Telegram has confirmed it. So wherever this stops, the one that Telegram sends is good.
+    # The stack accepts both secrets before Telegram is given the new one, and keeps doing so until
+    # Telegram has confirmed it. If this is interrupted, the secret that Telegram sends is still accepted.
     before = old.webhook_secret if old else ""
     both = new.but(webhook_secret=before, previous_secret=new.webhook_secret, previous_until=_UNTIL_REPLACED)
     connecting.store(stack, "telegram", both if old else new)
-    api.call("setWebhook", url=webhook_url, secret_token=new.webhook_secret, allowed_updates=UPDATES)
+    api.call("setWebhook", url=webhook_url, secret_token=new.webhook_secret, allowed_updates=KINDS)
     if old:
         rotated = new.but(previous_secret=before, previous_until=time.time() + _OLD_SECRET_LASTS_S)
         stack.put_secret("telegram", rotated.model_dump(mode="json"))
@@ -82,7 +90,9 @@ def start_pairing(stack: Stack, bot: str) -> Pairing:
 def check(stack: Stack, stored: str) -> Iterator[Finding]:
     credentials = Credentials.model_validate_json(stored)
     api = Api(credentials.token, credentials.api_url)
-    yield ok("telegram token", f"@{api.call('getMe')['username']}")
+    bot = api.call("getMe")
+    yield ok("telegram token", f"@{bot['username']}")
+    yield _privacy(hears_everything=bool(bot.get("can_read_all_group_messages")))
     yield _delivery(api.call("getWebhookInfo"), stack.webhook_url("telegram"))
     headers = {"x-telegram-bot-api-secret-token": credentials.webhook_secret}
     yield connecting.check_webhook(stack, "telegram", b'{"update_id":0}', headers)
@@ -96,14 +106,43 @@ def obstacle(stored: str, chat: Chat) -> str | None:
     member = api.call("getChatMember", chat_id=chat.id, user_id=int(credentials.bot_id))
     if member["status"] in ("left", "kicked"):
         return f"The bot is not in the group. Add @{credentials.username} to it."
+    if chat.buttons_only and not member.get("can_post_messages"):
+        return "The bot may not post in the channel. Make it an admin that can post messages."
     if member.get("can_send_messages") is False:
         return "The bot may not write in the group. Lift its restriction."
     return None
 
 
 def chats(stored: str) -> Iterator[Chat]:
-    """Telegram has no list of a bot's chats."""
+    """Yield nothing, because Telegram has no list of a bot's chats."""
     return iter(())
+
+
+def _is_polled(api: Api, info: dict[str, Any]) -> bool:
+    """Check whether another program calls getUpdates for a bot that has no webhook."""
+    # Telegram remembers the kinds of update that a poller has asked for.
+    if not set(info.get("allowed_updates") or ()) <= set(KINDS):
+        return True
+    # A new poll ends the one before it with a conflict. Without an offset, this one consumes no update.
+    try:
+        api.call("getUpdates", timeout=_POLL_S, limit=1)
+    except TelegramRejected as error:
+        if "other getUpdates request" not in error.description:
+            raise
+        return True
+    return False
+
+
+def _privacy(*, hears_everything: bool) -> Finding:
+    subject = "telegram privacy"
+    if hears_everything:
+        return ok(subject, "Privacy mode is off, so the bot gets every message in its groups.")
+    detail = "Privacy mode is on, so in groups the bot gets only presses, replies and commands."
+    fix = (
+        "For `any_message` or @mentions, make the bot an admin of the group. "
+        "Or send /setprivacy to BotFather, and add the bot to the group again."
+    )
+    return warning(subject, detail, fix)
 
 
 def _delivery(info: dict[str, Any], webhook_url: str) -> Finding:
@@ -113,9 +152,9 @@ def _delivery(info: dict[str, Any], webhook_url: str) -> Finding:
     if info["url"] != webhook_url:
         detail = f"The bot's updates go to {_host(info['url'])}, not to this stack."
         return fault(subject, detail, "Run `askwire connect telegram --force`.")
-    if missing := [kind for kind in UPDATES if kind not in (info.get("allowed_updates") or UPDATES)]:
+    if missing := [kind for kind in KINDS if kind not in (info.get("allowed_updates") or KINDS)]:
         return fault(subject, f"The webhook does not get {' or '.join(missing)} updates.", _RECONNECT)
-    # Telegram keeps its last error long after the cause has gone. Updates that wait show that it has not.
+    # Telegram keeps its last error after the cause is fixed, so it is a fault only if updates are waiting.
     if time.time() - info.get("last_error_date", 0) < _RECENT_S:
         detail = (
             f"Telegram's last failure, within the hour: {info.get('last_error_message')}. {waiting} waiting."
@@ -126,5 +165,5 @@ def _delivery(info: dict[str, Any], webhook_url: str) -> Finding:
 
 
 def _host(url: str) -> str:
-    """Only the host, since many bots keep a secret in their webhook's path."""
+    """Return only the host, because many bots keep a secret in their webhook's path."""
     return urlsplit(url).hostname or "another address"

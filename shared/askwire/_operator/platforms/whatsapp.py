@@ -1,6 +1,5 @@
 """Connecting and checking WhatsApp."""
 
-import hmac
 import re
 import secrets
 from collections.abc import Iterator
@@ -49,7 +48,7 @@ def connect(stack: Stack, dialog: Dialog, *, force: bool) -> Connected:
         token=dialog.secret(TOKEN, current=kept.token or None),
         app_secret=dialog.secret(APP_SECRET, current=kept.app_secret or None),
         phone_number_id=dialog.secret(PHONE_NUMBER_ID, current=kept.phone_number_id or None),
-        # Meta's dashboard has the old one, and it guards only the handshake.
+        # Keep the old one: Meta's dashboard has it, and it protects only the handshake.
         verify_token=kept.verify_token or secrets.token_hex(16),
     )
     number = _number(new)
@@ -91,36 +90,30 @@ def check(stack: Stack, stored: str) -> Iterator[Finding]:
         return
     yield ok("whatsapp token", _name(number))
     yield _delivery(_callback(number), stack.webhook_url("whatsapp"))
-    headers = {"x-hub-signature-256": f"sha256={_signed(credentials, b'{}')}"}
+    headers = {"x-hub-signature-256": f"sha256={credentials.sign(b'{}')}"}
     yield connecting.check_webhook(stack, "whatsapp", b"{}", headers)
     if credentials.template_name:
-        name = f"{credentials.template_name} ({credentials.template_language})"
-        yield ok("whatsapp template", f"{name} is used outside the 24-hour window.")
+        yield _template(credentials)
     else:
         detail = "None is set, so only people who wrote in the last 24 hours can be asked."
         yield warning("whatsapp template", detail, "Run `askwire connect whatsapp --template NAME`.")
 
 
 def obstacle(stored: str, chat: Chat) -> str | None:
-    """Only sending shows whether a number can be reached."""
+    """Return None, because only sending shows whether a number can be reached."""
     return None
 
 
 def chats(stored: str) -> Iterator[Chat]:
-    """WhatsApp has no list of a business's chats."""
+    """Yield nothing, because WhatsApp has no list of a business's chats."""
     return iter(())
 
 
 def _number(credentials: Credentials) -> dict[str, Any]:
-    """One call checks all three: Meta refuses a proof that was made with the wrong app secret."""
-    query = (
-        "fields=verified_name,display_phone_number,webhook_configuration"
-        f"&appsecret_proof={_signed(credentials, credentials.token.encode())}"
-    )
+    """Fetch the phone number's details. This checks the token, the app secret and the number's id."""
+    fields = "verified_name,display_phone_number,webhook_configuration"
     try:
-        return Api(credentials.token, credentials.api_url).call(
-            "GET", f"/{credentials.phone_number_id}?{query}"
-        )
+        return Api(credentials).call("GET", f"/{credentials.phone_number_id}", fields=fields)
     except Unauthorized:
         raise SetupError(
             "WhatsApp refused the access token. That on the API Setup page expires: use a system user's."
@@ -133,8 +126,41 @@ def _number(credentials: Credentials) -> dict[str, Any]:
         ) from None
 
 
-def _signed(credentials: Credentials, data: bytes) -> str:
-    return hmac.new(credentials.app_secret.encode(), data, "sha256").hexdigest()
+def _template(credentials: Credentials) -> Finding:
+    subject, name = "whatsapp template", f"{credentials.template_name} ({credentials.template_language})"
+    try:
+        template = _find_template(credentials)
+    except Rejected as error:
+        fix = "Give the token the permission whatsapp_business_management."
+        return warning(subject, f"{name} could not be checked. {error}", fix)
+    fix = "Create a Utility template in WhatsApp Manager, and run `askwire connect whatsapp --template NAME`."
+    if template is None:
+        return fault(subject, f"The business account has no template {name}.", fix)
+    if template["status"] != "APPROVED":
+        detail = f"{name} is {template['status'].lower()}, so it cannot be sent."
+        return fault(subject, detail, "See its status in WhatsApp Manager.")
+    if template["category"] != "UTILITY":
+        detail = f"{name} is in the category {template['category'].title()}, which Meta may not deliver."
+        return warning(subject, detail, fix)
+    return ok(subject, f"{name} is approved, and is used outside the 24-hour window.")
+
+
+def _find_template(credentials: Credentials) -> dict[str, Any] | None:
+    """Look the template up in the number's business account, whose id is in the number's health status."""
+    api = Api(credentials)
+    health = api.call("GET", f"/{credentials.phone_number_id}", fields="health_status")
+    entities = health.get("health_status", {}).get("entities", ())
+    account = next((each.get("id") for each in entities if each.get("entity_type") == "WABA"), None)
+    if account is None:
+        raise Rejected("WhatsApp did not name the number's business account.")
+    name, language = credentials.template_name, credentials.template_language
+    # The filter also matches longer names.
+    listed = api.call(
+        "GET", f"/{account}/message_templates", name=name, fields="name,language,status,category", limit="250"
+    )
+    return next(
+        (each for each in listed["data"] if (each["name"], each["language"]) == (name, language)), None
+    )
 
 
 def _name(number: dict[str, Any]) -> str:
@@ -142,7 +168,7 @@ def _name(number: dict[str, Any]) -> str:
 
 
 def _callback(number: dict[str, Any]) -> str | None:
-    """Where the number's webhooks go. Its own URL overrides its account's, which overrides the app's."""
+    """Return the number's webhook URL. Its own overrides its account's, which overrides the app's."""
     urls = number.get("webhook_configuration") or {}
     return urls.get("phone_number") or urls.get("whatsapp_business_account") or urls.get("application")
 

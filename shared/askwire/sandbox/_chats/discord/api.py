@@ -83,7 +83,7 @@ class Discord(Interactions):
     def perform(self, call: Call, request: Request) -> Response:
         if call.method not in ROUTES:
             raise refuse(404, 0, "404: Not Found")
-        if "/(?P<token>" not in ROUTES[call.method]:  # an interaction's token is its own authority
+        if "/(?P<token>" not in ROUTES[call.method]:  # an interaction's token needs no bot token
             if not request.headers.get("user-agent", "").startswith("DiscordBot ("):
                 raise refuse(403, 40333, "internal network error")
             if not self._is_bot(request):
@@ -104,7 +104,7 @@ class Discord(Interactions):
             return Response(status, {"message": message, "code": code})
         wait_s = math.ceil(retry_after_s * 1000) / 1000
         body = {"message": "You are being rate limited.", "retry_after": wait_s, "global": False}
-        # Clients take a 429 without Via for a ban by Cloudflare.
+        # Clients treat a 429 without Via as a ban by Cloudflare.
         headers = {"Retry-After": str(math.ceil(wait_s)), "X-RateLimit-Scope": "user", "Via": "1.1 google"}
         return Response(status, body, headers)
 

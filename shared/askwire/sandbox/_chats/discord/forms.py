@@ -75,6 +75,9 @@ def check_modal(modal: Json) -> None:
 
 
 def check_command(command: Json) -> None:
+    for name, allowed in (("integration_types", {0, 1}), ("contexts", {0, 1, 2})):
+        if not set(command.get(name) or ()) <= allowed:
+            raise invalid(name, f"Value must be one of {allowed}.")
     for part in (command, *command.get("options", [])):
         if not re.fullmatch(r"[-_a-z0-9]{1,32}", part.get("name", "")):
             raise invalid("name", "Command name is invalid")
@@ -82,7 +85,7 @@ def check_command(command: Json) -> None:
 
 
 def text_input(part: Json) -> Json:
-    """The input inside a label, or inside the older action row."""
+    """Return the input inside a label, or inside the older action row."""
     field: Json = part["component"] if part["type"] == LABEL else part["components"][0]
     return field
 

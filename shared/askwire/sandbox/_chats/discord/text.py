@@ -27,7 +27,7 @@ _MARKDOWN = re.compile(
 
 
 def draw(raw: Json, names: Mapping[str, str]) -> Shown:
-    """How a message looks. `names` maps the ids of users and channels to their names."""
+    """Return how a message looks. `names` maps the ids of users and channels to their names."""
     shown = Shown()
 
     def markdown(text: str) -> str:
@@ -68,7 +68,7 @@ def draw(raw: Json, names: Mapping[str, str]) -> Shown:
 
 
 def pinged(content: str, allowed: Json) -> tuple[list[str], list[str], bool]:
-    """The users and roles that are pinged, and whether everyone is. No escape prevents a ping."""
+    """Return the users and roles that are pinged, and whether everyone is. No escape prevents a ping."""
     parse = allowed.get("parse") or []
 
     def permitted(kind: str, pattern: str) -> list[str]:

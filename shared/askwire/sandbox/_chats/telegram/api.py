@@ -14,7 +14,7 @@ from ..model import Message, Room, Shown
 from ..server import Json, Request, Response
 from ..standin import decode_fields, present
 from ..traffic import Call, Rate
-from .network import Network, chat_json, user_json
+from .network import Channel, Network, chat_json, user_json
 from .text import MAX_TEXT_CHARS, check_markup, compose, refuse
 
 JSON_FIELDS = (
@@ -95,6 +95,9 @@ class Telegram(Network):
         user = self.bot if user_id == self.bot.id else self.users_by_id.get(user_id)
         if user is None or (room.owner and user not in (room.owner, self.bot)):
             raise refuse(400, "member not found")
+        if user is self.bot and self.is_admin(room):
+            rights = present(can_post_messages=isinstance(room, Channel))
+            return {"user": user_json(user), "status": "administrator", **rights}
         return {"user": user_json(user), "status": "member"}
 
     def _count_members(self, params: Json) -> int:
@@ -249,12 +252,19 @@ class Telegram(Network):
         self.pending = (
             self.pending[offset:] if offset < 0 else [u for u in self.pending if u["update_id"] >= offset]
         )
-        self.changes.lock.wait_for(lambda: self.pending, min(float(params.get("timeout") or 0), 50))
+        self.polls = this_poll = self.polls + 1
+        self.changes.bump()
+        timeout_s = min(float(params.get("timeout") or 0), 50)
+        self.changes.lock.wait_for(lambda: self.pending or self.polls > this_poll, timeout_s)
+        if self.polls > this_poll:
+            raise refuse(
+                409, "terminated by other getUpdates request; make sure that only one bot instance is running"
+            )
         return self.pending[: int(params.get("limit") or 100)]
 
 
 def _keyboard(params: Json) -> Json:
-    """The markup that stays with a message, which only an inline keyboard does."""
+    """Check the markup, and return what is stored with the message: only an inline keyboard is."""
     markup = params.get("reply_markup") or {}
     check_markup(markup)
     return {"reply_markup": markup} if any(markup.get("inline_keyboard", [])) else {}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 import secrets
 import time
 from collections import Counter
@@ -13,7 +14,7 @@ from ..model import Changes, Media, Message, Room, Shown, User
 from ..server import Json
 from ..standin import SAMPLE_USERS, StandIn, present
 from ..webhooks import Courier, Signature, Webhook
-from .text import compose, draw
+from .text import MAX_TEXT_CHARS, compose, draw, split, units
 
 FORUM_ID, TOPIC_ID = "-1002000", "7"
 FILE = {"file_id": "sandbox-file", "file_unique_id": "sandbox-file", "file_size": 6448}
@@ -24,6 +25,10 @@ MEDIA = {
 }
 
 
+class Channel(Room):
+    """A broadcast channel. Only admins post in it, and their posts carry the channel's name."""
+
+
 class Network(StandIn):
     name = "telegram"
     bot = User("askwire_bot", "900000001", 0, is_bot=True)
@@ -31,6 +36,7 @@ class Network(StandIn):
 
     def __init__(self, changes: Changes, courier: Courier) -> None:
         self._update_ids = itertools.count(100_000)
+        self._channels = itertools.count(1)
         self._message_counts: Counter[str] = Counter()
         super().__init__(changes, courier)
 
@@ -41,7 +47,9 @@ class Network(StandIn):
         return self.secrets | {"username": self.bot.name}
 
     def populate(self) -> None:
-        self.privacy_mode = False
+        self.privacy_mode = False  # on by default for a real bot
+        self.admin_in: set[str] = set()  # the ids of the groups in which the bot is an admin
+        self.polls = 0  # the number of getUpdates calls so far
         self.allowed_updates: list[str] = []
         self.pending: list[Json] = []  # for getUpdates
         self.last_error: Json = {}
@@ -60,6 +68,14 @@ class Network(StandIn):
         topic = self.next_id(room)
         room.topics[topic] = name
         return topic
+
+    def add_channel(self, name: str) -> str:
+        """Make a broadcast channel that has the bot as an admin, and return its target."""
+        with self.changes.lock:
+            return f"telegram:{self.add_room(Channel(str(-1_004_000_000 - next(self._channels)), name)).id}"
+
+    def is_admin(self, room: Room) -> bool:
+        return isinstance(room, Channel) or room.id in self.admin_in
 
     def migrate(self, target: str) -> str:
         """Upgrade a group, which gives it a new id. Returns its new target."""
@@ -90,14 +106,14 @@ class Network(StandIn):
         return self._update("my_chat_member", change)
 
     def next_id(self, room: Room) -> str:
-        # Every chat counts from the same number, so an id alone identifies nothing.
+        # Every chat counts from the same number, so ids are unique only within a chat.
         self._message_counts[room.id] += 1
         return str(100 + self._message_counts[room.id])
 
     def envelope_of(
         self, room: Room, id: str, author: User, topic: str | None = None, reply_to: Message | None = None
     ) -> Json:
-        """The fields of a message that are not its content."""
+        """Return the fields of a message other than its content."""
         raw = {
             "message_id": int(id),
             "from": user_json(author),
@@ -107,9 +123,12 @@ class Network(StandIn):
         if author.name == self.anonymous_admin:
             raw["from"] = {"id": 1087968824, "is_bot": True, "first_name": "Group", "username": author.name}
             raw["sender_chat"] = raw["chat"]
+        if isinstance(room, Channel):
+            del raw["from"]
+            raw["sender_chat"] = raw["chat"]
         if topic:
             raw |= {"message_thread_id": int(topic), "is_topic_message": True}
-            # What replies to nothing in a topic replies to the message that opened it.
+            # In a topic, a message that quotes nothing is reported as a reply to the topic's first message.
             opened = {"name": room.topics.get(topic, topic), "icon_color": 7322096}
             opener = {"message_id": int(topic), "from": user_json(self.user(SAMPLE_USERS[0]))}
             raw["reply_to_message"] = raw | opener | {"date": 1_700_000_000, "forum_topic_created": opened}
@@ -131,19 +150,59 @@ class Network(StandIn):
         reply_to: Message | None,
         media: Media | None,
     ) -> Webhook:
+        """Show a person's message. Like Telegram's apps, this sends a long text as several messages."""
         if reply_to and reply_to.private_to:
-            raise ValueError("A toast is no message, so nobody can reply to it.")
+            raise ValueError("Nobody can reply to a toast, because it is not a message.")
+        contents: list[Json] = (
+            [{media: MEDIA[media] | FILE}] if media else [compose(part, []) for part in split(text)]
+        )
+        return _in_order([self._send(room, thread, user, each, reply_to, media) for each in contents])
+
+    def message_forwarded(self, room: Room, thread: str | None, user: User, text: str) -> Webhook:
+        origin = {"type": "hidden_user", "date": 1_700_000_000, "sender_user_name": "Someone else"}
+        return self._send(room, thread, user, compose(text, []) | {"forward_origin": origin})
+
+    def message_edited(self, message: Message, user: User, text: str) -> Webhook:
+        if message.media or "forward_origin" in message.raw or units(text) > MAX_TEXT_CHARS:
+            raise ValueError("Only a person's own text can be edited, and it must fit in one message.")
+        kept = {name: value for name, value in message.raw.items() if name != "entities"}
+        raw = kept | compose(text, []) | {"edit_date": int(time.time())}
+        message.show(raw, self.draw(message.room, raw))
+        kind = "edited_channel_post" if isinstance(message.room, Channel) else "edited_message"
+        return self._update(kind, raw, message=message, heard=self._hears(message))
+
+    def _send(
+        self,
+        room: Room,
+        thread: str | None,
+        user: User,
+        content: Json,
+        reply_to: Message | None = None,
+        media: Media | None = None,
+    ) -> Webhook:
         if room.moved_to:
             room, reply_to = self.rooms[room.moved_to], None
         if room.owner is user:
             user.has_written, user.blocks_bot = True, False
         message = Message(self, room, self.next_id(room), user, thread=thread, reply_to=reply_to, media=media)
-        raw = self.envelope_of(room, message.id, user, thread, reply_to)
-        raw |= {media: MEDIA[media] | FILE} if media else compose(text, [])
+        raw = self.envelope_of(room, message.id, user, thread, reply_to) | content
         self.publish(message, raw, self.draw(room, raw))
-        addressed = room.owner or text.startswith("/") or (reply_to and reply_to.from_bot)
-        heard = room.has_bot and bool(addressed or not self.privacy_mode)
-        return self._update("message", raw, message=message, heard=heard)
+        kind = "channel_post" if isinstance(room, Channel) else "message"
+        return self._update(kind, raw, message=message, heard=self._hears(message))
+
+    def _hears(self, message: Message) -> bool:
+        """Whether the bot gets a message. Privacy mode hides most of a group's, including @mentions."""
+        room = message.room
+        if not self.privacy_mode or room.owner or self.is_admin(room):
+            return room.has_bot
+        if command := re.match(r"/\w+(?:@(\w+))?", message.text):
+            # A command that names no bot goes to the bot that last wrote in the group.
+            bots = (m for m in reversed(room.messages.values()) if m.from_bot or self.user(m.author).is_bot)
+            last = next(bots, None)
+            for_bot = command[1].lower() == self.bot.name if command[1] else bool(last and last.from_bot)
+            if for_bot:
+                return room.has_bot
+        return room.has_bot and bool(message.reply_to and message.reply_to.from_bot)
 
     def pressed(self, message: Message, seen: Json, button: Json, user: User, text: str) -> Webhook:
         query = {
@@ -181,7 +240,7 @@ class Network(StandIn):
         return present(**{"X-Telegram-Bot-Api-Secret-Token": secrets["webhook_secret"]})
 
     def verify(self, url: str) -> bool:
-        """Telegram sends nothing to a new webhook: it looks only at the URL."""
+        """Check the URL's form. Telegram sends no test request to a new webhook."""
         parts = httpx.URL(url)
         # The emulator's own URLs have no TLS, and whatever port was free.
         return (parts.scheme == "https" and parts.port in (None, 80, 88, 8443)) or self.courier.reaches(url)
@@ -202,6 +261,14 @@ class Network(StandIn):
         self.changes.bump()
 
 
+def _in_order(webhooks: list[Webhook]) -> Webhook:
+    """Return the first webhook, set up so that sending it also sends the rest."""
+    first, *rest = webhooks
+    if rest:
+        first.then = lambda _: _in_order(rest)
+    return first
+
+
 def user_json(user: User) -> Json:
     return {"id": int(user.id), "is_bot": user.is_bot, "first_name": user.name, "username": user.name}
 
@@ -209,6 +276,8 @@ def user_json(user: User) -> Json:
 def chat_json(room: Room) -> Json:
     if room.owner:
         return {"id": int(room.id), "first_name": room.name, "username": room.name, "type": "private"}
+    if isinstance(room, Channel):
+        return {"id": int(room.id), "title": room.name, "username": room.name, "type": "channel"}
     plain = room.moved_to is not None
     chat = {"id": int(room.id), "title": room.name, "type": "group" if plain else "supergroup"}
     return chat | present(username=not (plain or room.private) and room.name, is_forum=bool(room.topics))

@@ -35,8 +35,20 @@ def units(text: str) -> int:
     return len(text.encode("utf-16-le")) // 2
 
 
+def split(text: str) -> list[str]:
+    """Cut a long text like Telegram Desktop: at the last break in the second half of a message."""
+    parts = []
+    while units(text) > MAX_TEXT_CHARS:
+        fits = text.encode("utf-16-le")[: 2 * MAX_TEXT_CHARS].decode("utf-16-le", "ignore")
+        breaks = (fits.rfind(separator) for separator in ("\n\n", "\n", " "))
+        cut = next((at for at in breaks if at > 0 and units(fits[:at]) > MAX_TEXT_CHARS // 2), len(fits))
+        parts.append(text[:cut])
+        text = text[cut:].lstrip()
+    return [*parts, text] if text or not parts else parts
+
+
 def compose(text: str, given: list[Json]) -> Json:
-    """The `text` and `entities` that Telegram keeps: trimmed, and with those that it finds itself."""
+    """Return the text, trimmed, and its entities, including those that Telegram detects itself."""
     for entity in given:
         _check(entity, text)
     shift, text = units(text) - units(text.lstrip()), text.strip()
@@ -63,6 +75,8 @@ def _check(entity: Json, text: str) -> None:
         raise refuse(400, f"can't parse entities: Can't find field \"{needed}\"")
     if entity["type"] == "text_link" and (fault := _url_fault(entity["url"])):
         raise refuse(400, f"entity URL '{entity['url']}' is invalid: {fault}")
+    if not re.fullmatch(r"r|w?[dD]?[tT]?", entity.get("date_time_format", "")):
+        raise refuse(400, "can't parse entities: Invalid date format specified")
     start, end = entity["offset"], entity["offset"] + entity["length"]
     if not 0 <= start <= end <= units(text):
         raise refuse(400, f"entity beginning at UTF-16 offset {start} ends after the end of the text")
@@ -115,7 +129,7 @@ def _buttons(markup: Json) -> list[Json]:
 
 
 def draw(raw: Json, members: Iterable[User]) -> Shown:
-    """How a message looks. A mention pings only a member of the chat."""
+    """Return how a message looks. A mention pings only a member of the chat."""
     shown = Shown(raw.get("text", ""))
     names = {
         key: user.name for user in members for key in (f"@{user.name.lower()}", f"tg://user?id={user.id}")

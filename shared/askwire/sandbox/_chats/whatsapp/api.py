@@ -11,43 +11,53 @@ from ..model import Message, Room, User
 from ..server import Json, Request, Response
 from ..standin import decode_fields
 from ..traffic import Call, Rate
-from .business import PHONE_NUMBER_ID, Business, scoped_id, token_of, wamid
+from .business import ACCOUNT_ID, PHONE_NUMBER_ID, Business, scoped_id, token_of, wamid
 from .content import draw, refuse
 
 CODES = {400: 131009, 401: 190, 403: 10, 404: 100, 429: 130429, 503: 131016}
 UNDELIVERABLE, WINDOW_CLOSED = 131026, 131047
 
-_PATH = re.compile(r"/whatsapp/v\d+\.\d+/(?P<id>[^/]+)(?P<edge>/messages)?")
+_PATH = re.compile(r"/whatsapp/v\d+\.\d+/(?P<id>[^/]+)(?P<edge>/\w+)?")
 
 
 class WhatsApp(Business):
     def read(self, request: Request) -> Call:
         path = _PATH.fullmatch(request.path)
-        routes = {("POST", "/messages"): "messages", ("GET", None): "phone_number"}
+        routes = {
+            ("POST", "/messages"): "messages",
+            ("GET", None): "phone_number",
+            ("GET", "/message_templates"): "message_templates",
+        }
         method = routes.get((request.verb, path["edge"])) if path else None
         params = decode_fields(request.params(), ("text", "interactive", "template", "reaction", "context"))
         return Call(method or f"{request.verb} {request.path}", params)
 
     @property
     def methods(self) -> tuple[str, ...]:
-        return ("messages", "phone_number")
+        return ("messages", "phone_number", "message_templates")
 
     def perform(self, call: Call, request: Request) -> Response:
         if request.headers.get("authorization") != f"Bearer {self.secrets['token']}":
             raise refuse(190, status=401)
         proof = hmac.new(self.secrets["app_secret"].encode(), self.secrets["token"].encode(), "sha256")
+        if self.requires_proof and "appsecret_proof" not in call.params:
+            error = {"message": "API calls from the server require an appsecret_proof argument", "code": 100}
+            return Response(400, {"error": error | {"type": "GraphMethodException"}})
         if call.params.get("appsecret_proof", proof.hexdigest()) != proof.hexdigest():
             error = {"message": "Invalid appsecret_proof provided in the API argument", "code": 100}
             return Response(400, {"error": error | {"type": "GraphMethodException"}})
         path = _PATH.fullmatch(request.path)
-        if not path or path["id"] != PHONE_NUMBER_ID or call.method not in self.methods:
+        owner = ACCOUNT_ID if call.method == "message_templates" else PHONE_NUMBER_ID
+        if not path or path["id"] != owner or call.method not in self.methods:
             raise refuse(100, "Unsupported request. The object does not exist, or does not support this.")
+        if call.method == "message_templates":
+            return Response(200, self._templates(call.params.get("name", "")))
         return Response(
             200, self._messages(call.params) if call.method == "messages" else self._phone_number()
         )
 
     def error(self, status: int, retry_after_s: float = 1) -> Response:
-        """Meta names no time to wait."""
+        """Return the usual error. Meta's rate limit errors do not say how long to wait."""
         return refuse(CODES.get(status, 131000), status=status).response
 
     def status_of(self, error: Json) -> int:
@@ -57,7 +67,20 @@ class WhatsApp(Business):
         names = {"verified_name": self.bot.name, "display_phone_number": "+1 555-010-0001"}
         state = {"quality_rating": "GREEN", "platform_type": "CLOUD_API"}
         webhooks = {"webhook_configuration": {"application": self.webhook_url}} if self.webhook_url else {}
-        return {"id": PHONE_NUMBER_ID, **names, **state, **webhooks}
+        ids = {"PHONE_NUMBER": PHONE_NUMBER_ID, "WABA": ACCOUNT_ID}
+        entities = [
+            {"entity_type": kind, "id": id, "can_send_message": "AVAILABLE"} for kind, id in ids.items()
+        ]
+        health = {"health_status": {"can_send_message": "AVAILABLE", "entities": entities}}
+        return {"id": PHONE_NUMBER_ID, **names, **state, **webhooks, **health}
+
+    def _templates(self, wanted: str) -> Json:
+        found = [
+            {"name": name, "language": language, "status": template.status, "category": template.category}
+            for (name, language), template in self.templates.items()
+            if wanted in name
+        ]
+        return {"data": found}
 
     def _messages(self, params: Json) -> Json:
         if params.get("messaging_product") != "whatsapp":
@@ -112,7 +135,7 @@ class WhatsApp(Business):
 
 
 def _message(room: Room, id: str | None) -> Message | None:
-    """The message that an id names, under either of the addresses that it can embed."""
+    """Find a message by its id, which may embed either the phone number or the business-scoped id."""
     if id is None or id in room.messages:
         return room.messages.get(id or "")
     try:

@@ -42,6 +42,7 @@ class Business(StandIn):
         self.home = self.direct_room(self.user(SAMPLE_USERS[0]))
         self.templates = {("hello_world", "en_US"): Template("Hello World")}
         self.refuses_at_once = False  # a closed window fails the call, instead of sending a status later
+        self.requires_proof = False  # the app's setting "Require app secret"
         self.quotes_by_user_id = False  # `context.id` embeds the business-scoped id, and so differs
 
     def ids(self, number: int) -> tuple[str, str]:
@@ -75,10 +76,17 @@ class Business(StandIn):
             self.user(user).has_written, self.refuses_at_once = False, at_once
 
     def add_template(
-        self, name: str, body: str, buttons: Iterable[str] = (), language: str = "en_US"
+        self,
+        name: str,
+        body: str,
+        buttons: Iterable[str] = (),
+        language: str = "en_US",
+        *,
+        status: str = "APPROVED",
+        category: str = "UTILITY",
     ) -> None:
-        """Approve a template, with placeholders such as `{{1}}` and labels of quick-reply buttons."""
-        self.templates[name, language] = Template(body, tuple(buttons))
+        """Add a template, with placeholders such as `{{1}}` and labels of quick-reply buttons."""
+        self.templates[name, language] = Template(body, tuple(buttons), status, category)
 
     def written(
         self,
@@ -97,15 +105,35 @@ class Business(StandIn):
         label = tap[tap["type"]]["title"] if tap else button["button"]["text"]
         return self._incoming(user, button, label, message, None)
 
+    def message_forwarded(self, room: Room, thread: str | None, user: User, text: str) -> Webhook:
+        content = {"context": {"forwarded": True}, "type": "text", "text": {"body": text.strip()}}
+        return self._incoming(user, content, text.strip(), None, None)
+
+    def message_edited(self, message: Message, user: User, text: str) -> Webhook:
+        if message.raw["type"] != "text" or message.raw.get("context", {}).get("forwarded"):
+            raise ValueError("Only a person's own text can be edited.")
+        content = {"type": "text", "text": {"body": text.strip()}}
+        message.show(message.raw | content, Shown(text.strip(), links=bare_links(text)))
+        edit = {
+            "original_message_id": message.id,
+            "message": content | present(context=message.raw.get("context")),
+        }
+        return self._about(message, user, {"type": "edit", "edit": edit})
+
+    def message_deleted(self, message: Message, user: User) -> Webhook:
+        return self._about(message, user, {"type": "revoke", "revoke": {"original_message_id": message.id}})
+
+    def _about(self, message: Message, user: User, content: Json) -> Webhook:
+        """Build the webhook for a change to a message. The change has an id of its own."""
+        return Webhook(self, self._change(user, "messages", _envelope(user) | content), message=message)
+
     def _incoming(
         self, user: User, content: Json, text: str, quoted: Message | None, media: Media | None
     ) -> Webhook:
-        """A person writes from their own number, whichever chat the quoted message is in."""
+        """Show a person's message in their own chat, whichever chat the quoted message is in."""
         user.has_written, user.blocks_bot = True, False
-        id = wamid(user.id, secrets.token_hex(10).upper(), from_bot=False)
-        message = Message(self, self.direct_room(user), id, user, reply_to=quoted, media=media)
-        raw = present(**{"from": user.has_phone and user.id}, from_user_id=scoped_id(user))
-        raw |= {"id": id, "timestamp": str(int(time.time())), **content}
+        raw = _envelope(user) | content
+        message = Message(self, self.direct_room(user), raw["id"], user, reply_to=quoted, media=media)
         if quoted:
             quoted_id = quoted.id
             if quoted.from_bot and quoted.room.owner is user:
@@ -116,7 +144,7 @@ class Business(StandIn):
         return Webhook(self, self._change(user, "messages", raw), message=message)
 
     def report(self, user: User, id: str, params: Json, failure: int | None) -> None:
-        """Tell the bot what became of a message that was accepted."""
+        """Send the status webhooks for a message that was accepted."""
         status = {"id": id, "timestamp": str(int(time.time())), "recipient_user_id": scoped_id(user)}
         status |= present(
             recipient_id=user.has_phone and user.id,
@@ -156,12 +184,19 @@ class Business(StandIn):
         return response.status_code == 200 and response.text == challenge
 
 
+def _envelope(user: User) -> Json:
+    """Return the sender, time and a new id for an incoming message."""
+    sender = present(**{"from": user.has_phone and user.id}, from_user_id=scoped_id(user))
+    id = wamid(user.id, secrets.token_hex(10).upper(), from_bot=False)
+    return sender | {"id": id, "timestamp": str(int(time.time()))}
+
+
 def scoped_id(user: User) -> str:
     return f"US.{13491208655302740000 + user.number}"
 
 
 def wamid(address: str, token: str, *, from_bot: bool) -> str:
-    """A message id: the customer's phone number or business-scoped id, the direction, and a token."""
+    """Build a message id from a phone number or business-scoped id, the direction and a token."""
     middle = bytes([0x15, 0x02 if address.isdecimal() else 0x14, 0, 0x11 if from_bot else 0x12, 0x18])
     packed = b"\x1c\x18%c%b%b%c%b\0" % (len(address), address.encode(), middle, len(token), token.encode())
     return "wamid." + base64.b64encode(packed).decode()

@@ -22,6 +22,7 @@ TITLES = {
     131026: "Message undeliverable",
     131030: "Recipient phone number not in allowed list",
     131047: "Re-engagement message",
+    131049: "This message was not delivered to maintain healthy ecosystem engagement.",
     131056: "(Business Account, Consumer Account) pair rate limit hit",
     132000: "Number of parameters does not match the expected number of params",
     132001: "Template name does not exist in the translation",
@@ -31,8 +32,8 @@ TITLES = {
 MAX_TEXT_CHARS = 4096
 MAX_BODY_CHARS = 1024  # for lists Meta's sources disagree, and this is the lower figure
 
-# There is no escape character. Only monospace keeps these marks.
-_STYLE = re.compile(r"```((?s:.+?))```|(?<![^\s(])([*_~`])(?=\S)([^\n]*?\S)\2(?![^\s.,;:!?)])")
+# There is no escape character. Only monospace keeps these marks. A line that starts with "> " is a quote.
+_STYLE = re.compile(r"```((?s:.+?))```|(?<![^\s(])([*_~`])(?=\S)([^\n]*?\S)\2(?![^\s.,;:!?)])" r"|(?m:^> )")
 _PLACEHOLDER = re.compile(r"\{\{(\w+)\}\}")
 
 
@@ -40,6 +41,8 @@ _PLACEHOLDER = re.compile(r"\{\{(\w+)\}\}")
 class Template:
     body: str
     buttons: tuple[str, ...] = ()
+    status: str = "APPROVED"
+    category: str = "UTILITY"
 
 
 def refuse(code: int, details: str = "", status: int = 400) -> Refused:
@@ -59,7 +62,7 @@ def draw(params: Json, templates: Mapping[tuple[str, str], Template]) -> Shown:
             shown = _template(params["template"], templates)
         case other:
             raise refuse(100, f"The sandbox sends no message of type {other!r}.")
-    shown.text = _STYLE.sub(lambda match: match[1] or match[3], shown.text)
+    shown.text = _STYLE.sub(lambda match: match[1] or match[3] or "", shown.text)
     shown.links += bare_links(shown.text)
     return shown
 
@@ -110,7 +113,7 @@ def _options(options: list[Json], most: int, *, id_chars: int, title_chars: int)
 
 def _template(content: Json, templates: Mapping[tuple[str, str], Template]) -> Shown:
     name, language = content["name"], content["language"]["code"]
-    if (name, language) not in templates:
+    if (name, language) not in templates or templates[name, language].status != "APPROVED":
         raise refuse(132001, f"template name ({name}) does not exist in {language}", 404)
     template, components = templates[name, language], content.get("components", [])
     given = [value for part in components if part["type"].lower() == "body" for value in part["parameters"]]
