@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode
 
 import askwire
-from askwire._aws.workflows import EVENT_SOURCE, EVENT_TYPE
+from askwire._aws.events import EVENT_SOURCE, EVENT_TYPE
 from askwire._service.entry.api import OPERATIONS
 
 FOLDER = Path(__file__).parent

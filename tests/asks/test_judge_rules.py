@@ -4,7 +4,9 @@ import pytest
 
 from askwire import RequestError
 from askwire._rules.asks import cards
-from askwire._rules.asks.judge import Refusal, judge
+from askwire._rules.asks.ask import Answer
+from askwire._rules.asks.judge import judge
+from askwire._rules.asks.refusals import Refusal
 from askwire._rules.chats.chat import Chat
 from tests.asks.records import NOW, answer, opened, posted
 
@@ -15,7 +17,7 @@ TEAM = {
 
 
 def heard(ask, message, *, now=NOW + 1):
-    return judge(ask, 0, message, bare=False, now=now)
+    return judge(ask, Answer(message=message, at=now))
 
 
 @pytest.mark.parametrize(
@@ -39,7 +41,7 @@ def test_a_plain_yes_or_no_decides_an_approval(text, approved, reason):
     "text",
     [
         *("not approved", "yes, but wait", "y?", "yes?", "yes no", "yes: later", "yes\nno", "~yes~"),
-        *("> yes", "ok", "👍", "yesterday", "no problem", "no :parrot:", "no:", "note: fine"),
+        *("> yes", "ok", "👍", "yesterday", "no problem", "no :parrot:", "note: fine"),
     ],
 )
 def test_anything_else_decides_nothing(text):

@@ -4,7 +4,7 @@ import secrets
 from collections import Counter
 from statistics import median
 
-from askwire._rules.asks.match import OpenAsk
+from askwire._rules.asks.open_asks import OpenAsk
 from askwire._store import asks as stored_asks
 from askwire._store.chats import Chats
 from askwire._store.table import Put

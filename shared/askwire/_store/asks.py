@@ -2,7 +2,10 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
+
+from pydantic import ValidationError
 
 from askwire._rules import limits
 from askwire._rules.asks import schedule
@@ -30,10 +33,10 @@ class Asks:
         return _ask(item) if item else None
 
     def get_many(self, refs: Iterable[str]) -> list[Ask]:
-        return [_ask(item) for item in self._table.get_many(f"ask#{ref}" for ref in refs)]
+        return list(_readable(self._table.get_many(f"ask#{ref}" for ref in refs)))
 
     def scan(self) -> Iterator[Ask]:
-        return map(_ask, self._table.scan("ask#"))
+        return _readable(self._table.scan("ask#"))
 
     def under_key(self, key: str) -> KeyUse | None:
         item = self._table.get(_key_pk(key))
@@ -73,14 +76,21 @@ def _item(ask: Ask) -> Item:
     return {
         "pk": f"ask#{ask.ref}",
         "ask": ask.model_dump_json(exclude_none=True),
-        # The table's stream hands such a write to the recovery function, in case its writer dies next.
-        "attention": "yes" if unattended else None,
+        # The table's stream passes such a write to the recovery function, in case its writer dies next.
+        "attention": "yes" if unattended or schedule.found_after_closing(ask) else None,
         "expires_at": expires_at(ask),
     }
 
 
 def _ask(item: Item) -> Ask:
     return Ask.model_validate_json(item["ask"])
+
+
+def _readable(items: Iterable[Item]) -> Iterator[Ask]:
+    """Leave out a damaged record, so that it breaks no other ask and no listing."""
+    for item in items:
+        with suppress(ValidationError):
+            yield _ask(item)
 
 
 def _key_pk(key: str) -> str:

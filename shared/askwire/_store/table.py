@@ -1,6 +1,7 @@
 """The state table in plain Python values. Every item carries its format, and expired items don't exist."""
 
 import re
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -13,6 +14,8 @@ ALONE = "-"
 
 # Every lost race is another writer's win, so this is how many writers can share one moment.
 MAX_RACES = 60
+# DynamoDB leaves keys unprocessed when it throttles, so each retry waits longer.
+_UNPROCESSED_PAUSES_S = (0.02, 0.05, 0.1, 0.2, 0.4)
 
 Item = dict[str, Any]
 Clock = Callable[[], float]
@@ -23,7 +26,7 @@ class NewerFormat(Exception):
 
 
 class Contended(Exception):
-    """Other writers kept winning. Nothing was written."""
+    """Other writers kept winning, or the table kept throttling. Nothing was written."""
 
 
 class ConditionFailed(Exception):
@@ -59,11 +62,17 @@ class Table:
     def get_many(self, pks: Iterable[str]) -> list[Item]:
         keys = [_key(pk, ALONE) for pk in dict.fromkeys(pks)]
         found: list[Item] = []
+        pauses_s = iter(_UNPROCESSED_PAUSES_S)
         while keys:
             request = {self._name: {"Keys": keys[:100], "ConsistentRead": True}}
             response = self._dynamodb.batch_get_item(RequestItems=request)
             found += self._live(response["Responses"].get(self._name, []))
-            keys = response.get("UnprocessedKeys", {}).get(self._name, {}).get("Keys", []) + keys[100:]
+            unprocessed = response.get("UnprocessedKeys", {}).get(self._name, {}).get("Keys", [])
+            if unprocessed:
+                if (pause_s := next(pauses_s, None)) is None:
+                    raise Contended("DynamoDB kept leaving keys unprocessed.")
+                time.sleep(pause_s)
+            keys = unprocessed + keys[100:]
         return found
 
     def query(

@@ -22,7 +22,6 @@ import askwire
 from askwire._channels import http
 from askwire._rules.asks.ask import Ask
 from askwire._rules.config.config import Config
-from askwire._service.asks import lifecycle
 from askwire._service.entry import api, recovery, webhook
 from askwire._service.entry.wiring import Services
 from askwire._service.telemetry import logger
@@ -34,7 +33,12 @@ from tests.reliability.sim.machine import Machine, TaskFailed
 from tests.reliability.sim.timeline import Timeline
 from tests.reliability.stories import PLATFORMS, config_for
 
-HANDLERS = {"api": api.call, "webhook": webhook.call, "lifecycle": lifecycle.run, "recovery": recovery.run}
+HANDLERS = {
+    "api": api.call,
+    "webhook": webhook.call,
+    "lifecycle": lambda services, event: services.lifecycle.run(event),
+    "recovery": recovery.run,
+}
 ASYNC_RETRY_PAUSES_S = (60, 120)
 
 

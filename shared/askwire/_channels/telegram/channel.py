@@ -11,7 +11,7 @@ from askwire._channels.errors import Ambiguous, ChannelError, Moved, NoSuchChat
 from askwire._channels.telegram import layout, updates
 from askwire._channels.telegram.api import Api, Credentials, TelegramRejected
 from askwire._rules import limits
-from askwire._rules.asks.judge import Refusal
+from askwire._rules.asks.refusals import Refusal
 from askwire._rules.chats.card import Card
 from askwire._rules.chats.chat import Chat, Posted
 from askwire._rules.chats.inbound import InboundMessage

@@ -5,13 +5,13 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field
 
-from askwire._rules.asks.outcomes import Outcome, Pending, TaggedOutcome, Vote
+from askwire._rules.asks.outcomes import Outcome, Pending, Reply, TaggedOutcome, Vote
 from askwire._rules.chats.chat import Chat, Failure
 from askwire._rules.chats.inbound import InboundMessage, Sender
 from askwire._rules.chats.people import Audience
 from askwire._rules.chats.policy import Policy
-from askwire._rules.execution import Alarm
-from askwire._rules.model import Model, Record, stored_as
+from askwire._rules.execution import ExecutedRecord
+from askwire._rules.model import Model, stored_as
 from askwire._rules.parties import Party
 from askwire._rules.queued_turn import FollowUpTurn, Principal, ToRouter
 from askwire._rules.times import moment
@@ -19,25 +19,41 @@ from askwire._rules.times import moment
 APPROVE, REJECT = "Approve", "Reject"
 MAX_NOTES = 60
 
+_UNCONFIRMED = "Delivery is unconfirmed: the platform did not say whether it posted the question."
+
 
 def ref_of(ask_id: str) -> str:
     """The correlation id. Chats and logs may show it, since the ask's id cannot be worked out from it."""
     return hashlib.sha256(ask_id.encode()).hexdigest()[:20]
 
 
-class HeldAnswer(Model):
-    """An answer that came while the post was in flight, kept until the post's id and place are known."""
+class Answer(Model):
+    """A message that has been matched with one delivery of an ask."""
 
-    answer: InboundMessage
+    message: Annotated[InboundMessage, stored_as("answer")]
+    # When it reached the stack.
     at: float
-    bare: bool
+    # True if it quotes nothing, and was matched only by its chat.
+    bare: bool = False
+    # The index of the delivery.
+    delivery: int = 0
+
+
+class Accepted(Model):
+    """An answer that has won, but whose outcome waits for the sender's name or the rest of the text."""
+
+    answer: Answer
+    settle_at: float
+    # The keys of the messages that have been joined to it.
+    continued_by: tuple[str, ...] = ()
 
 
 class Delivery(Model):
-    """The question in one chat. An ask has one, and one more for each escalation.
+    """The question in one chat. An ask has one delivery, and one more for each escalation.
 
     queued ─▶ posting ─▶ posted
-       ▲         ├─────▶ unconfirmed ─▶ posted, if an answer shows that it arrived
+       ▲         ├─────▶ unconfirmed ─▶ posted, if it is found in the chat or someone answers it
+       │         │            └───────▶ queued, if it is surely absent or may be repeated
        └─────────┼─────▶ failed
      safe to try again
 
@@ -54,18 +70,28 @@ class Delivery(Model):
     bots: tuple[str, ...] = ()
     attempts: int = 0
     claimed_at: float = 0
-    # When the part in hand was first claimed, and whether any try at it may have been posted.
+    # When the current part was first claimed, and whether any attempt at it may have been posted.
     first_claimed_at: float = 0
     in_doubt: bool = False
+    # When to look for an unconfirmed post, and whether it has been posted again, marked as a repeat.
+    check_at: float | None = None
+    repeated: bool = False
     failure: Failure | None = None
-    # Its parts so far. The last part of a posted copy carries the buttons.
+    # How many messages the question takes, and those posted so far. The last carries the buttons.
+    parts: int = 0
     messages: tuple[str, ...] = ()
+    # The messages that the platform says have reached the person's device.
+    arrived: tuple[str, ...] = ()
     order: float | None = None
     reminders: tuple[str, ...] = ()
-    held: Annotated[tuple[HeldAnswer, ...], stored_as("early")] = ()
+    # Answers that came before the post call returned. They are judged when it does.
+    held: Annotated[tuple[Answer, ...], stored_as("early")] = ()
+    # True once anything but votes has been said in the question's thread.
+    discussed: bool = False
     # The `Ask.stage` that the chat shows, and the time before which an edit must not be tried.
     shown: int = 0
     edit_at: float = 0
+    failed_edits: int = 0
 
     @property
     def thread(self) -> str | None:
@@ -77,12 +103,29 @@ class Delivery(Model):
             self.chat.direct or self.chat.thread is not None or self.any_message
         )
 
+    @property
+    def is_unidentified(self) -> bool:
+        """Whether the current part may be in the chat under an id that is not known."""
+        return self.state in ("posting", "unconfirmed") or (self.state == "queued" and self.in_doubt)
+
+    @property
+    def is_on_last_part(self) -> bool:
+        return len(self.messages) + 1 >= self.parts
+
+    @property
+    def may_be_visible(self) -> bool:
+        """False only if surely no part of the question is in the chat."""
+        return bool(self.messages) or self.repeated or self.is_unidentified
+
 
 class StoredVote(Model):
+    # The key of the message or press that cast it.
     answer: str
     sender: Sender
     approved: bool
     at: float
+    # For a vote typed in the question's thread: the delivery's index, and the message's order.
+    place_in_thread: tuple[int, float] | None = None
 
 
 class Waiter(Model):
@@ -97,13 +140,13 @@ class Note(Model):
     what: str
 
 
-class Ask(Record):
+class Ask(ExecutedRecord):
     id: str = Field(repr=False)
     created_at: float
     deadline: float
     retention_s: int
     asked_by: str | None = None
-    # The agent that asks, if one does, and whether its call waits to be handed the answer.
+    # The agent that asks, if one does, and whether its call waits for the answer.
     asker: Party | None = None
     blocking: bool = False
     # For an ask made in a turn: on whose authority, and which turn its outcome begins or goes to.
@@ -125,16 +168,19 @@ class Ask(Record):
     remind_at: float | None = None
     reminders_left: int = 0
     votes: Annotated[tuple[StoredVote, ...], stored_as("ballots")] = ()
+    # The keys of messages that can no longer vote, and how often a vote has been withdrawn or changed.
+    retracted: tuple[str, ...] = ()
+    vote_changes: int = 0
 
+    accepted: Accepted | None = Field(default=None, repr=False)
     outcome: TaggedOutcome | None = Field(default=None, repr=False)
     ended_at: float | None = None
-    # The `Answer.key` that settled it, and the index of the copy that was answered.
+    # The key of the message that settled it, and the index of the delivery that was answered.
     settled_by: str | None = None
     settled_in: int | None = None
 
-    token: str | None = Field(default=None, repr=False)
-    alarm: Alarm | None = None
     waiters: tuple[Waiter, ...] = ()
+    # True once the outcome has been passed to everyone who waits for it.
     told: bool = False
     notes: tuple[Note, ...] = ()
 
@@ -147,25 +193,49 @@ class Ask(Record):
         return self.outcome is not None
 
     @property
+    def decided(self) -> bool:
+        """Whether it has ended, or has accepted the answer that will end it."""
+        return self.ended or self.accepted is not None
+
+    @property
     def ends_at(self) -> float:
         """When it ended, or the latest that it will."""
         return self.deadline if self.ended_at is None else min(self.ended_at, self.deadline)
 
     @property
     def stage(self) -> int:
-        """Changes whenever the question should look different."""
-        return -1 if self.ended else len(self.votes)
+        """A number that changes whenever the question should look different."""
+        return -1 if self.ended else len(self.votes) + 2 * self.vote_changes
 
     @property
     def state(self) -> Outcome | Pending:
-        return Pending(id=self.id, deadline=moment(self.deadline)) if self.outcome is None else self.outcome
+        if self.outcome is not None:
+            return self.outcome
+        states = {delivery.state for delivery in self.deliveries}
+        detail = _UNCONFIRMED if "unconfirmed" in states and "posted" not in states else None
+        return Pending(id=self.id, deadline=moment(self.deadline), detail=detail)
 
     def outcome_fields(self) -> dict[str, Any]:
         """What every outcome of this ask carries."""
         votes = tuple(
-            Vote(by=cast.sender.person, approved=cast.approved, at=moment(cast.at)) for cast in self.votes
+            Vote(by=vote.sender.person, approved=vote.approved, at=moment(vote.at)) for vote in self.votes
         )
         return {"id": self.id, "deadline": moment(self.deadline), "votes": votes if self.approval else None}
+
+    def replied(self, answer: Answer, **fields: Any) -> Self:
+        """End the ask with this answer. `fields` are the `Reply`'s that depend on the kind of question."""
+        message, target = answer.message, self.deliveries[answer.delivery].target
+        text = message.text or fields.get("choice") or ""
+        reply = Reply(
+            from_=target,
+            text=text,
+            by=message.sender.person,
+            at=moment(answer.at),
+            **self.outcome_fields(),
+            **fields,
+        )
+        ask = self.noting(f"answered by {message.sender.id} in {target}", answer.at)
+        return ask.but(settled_by=message.key, settled_in=answer.delivery).settled(reply, answer.at)
 
     def settled(self, outcome: Outcome, now: float) -> Self:
         deliveries = tuple(delivery.but(held=()) for delivery in self.deliveries)

@@ -2,16 +2,22 @@
 
 from collections.abc import Iterable
 
+from pydantic import ValidationError
+
 from askwire._rules import limits
 from askwire._rules.asks.ask import APPROVE, REJECT, Ask, Delivery, Waiter
-from askwire._rules.asks.outcomes import Undelivered
+from askwire._rules.asks.kinds import kind_of
+from askwire._rules.asks.outcomes import NoRoute, Undelivered
 from askwire._rules.asks.requests import Start
 from askwire._rules.callers import Caller
 from askwire._rules.chats import targets
-from askwire._rules.chats.chat import Chat
+from askwire._rules.chats.chat import Chat, Failure
 from askwire._rules.chats.people import Audience
 from askwire._rules.config.config import Config
 from askwire._rules.errors import RequestError
+
+# Of DynamoDB's 400 KB, this leaves room for the longest reply, a full timeline, votes and waiters.
+_MAX_NEW_RECORD_BYTES = 110 * 1024
 
 
 def new_ask(
@@ -58,6 +64,7 @@ def new_ask(
 
 
 def check_chat(ask: Ask, chat: Chat) -> None:
+    """Refuse a chat in which the ask could never be answered."""
     if ask.asker and chat.address == f"agent:{ask.asker.chat_id}":
         raise RequestError("target: an agent cannot ask itself. Name another agent.")
     if ask.quorum > 1 and chat.direct and len(ask.deliveries) == 1:
@@ -90,14 +97,32 @@ def join(ask: Ask, waiters: tuple[Waiter, ...]) -> Ask:
     return ask.but(waiters=(*ask.waiters, *new))
 
 
-def uses_up_its_key(ask: Ask) -> bool:
-    """Keys are stack-wide, so one caller's narrower policy must not deny the question to the rest."""
-    return not (ask.policies and isinstance(ask.outcome, Undelivered) and ask.outcome.reason == "policy")
-
-
 def can_be_joined(ask: Ask, now: float) -> bool:
-    """Keys lapse, so that an old approval cannot be replayed."""
-    return now < ask.ends_at + limits.KEY_JOINS_FOR_S
+    """Whether a request under the ask's key gets this ask, and not a new one.
+
+    A key lapses with time, so that an old approval cannot be replayed. It lapses at once if the ask surely
+    posted nothing, so that a retry can succeed once the cause is gone.
+    """
+    never_asked = isinstance(ask.outcome, Undelivered | NoRoute) and not any(
+        delivery.may_be_visible for delivery in ask.deliveries
+    )
+    return not never_asked and now < ask.ends_at + limits.KEY_JOINS_FOR_S
+
+
+def check_size(ask: Ask) -> None:
+    """Refuse an ask whose record could not be read back, or would leave no room for the longest reply."""
+    stored = ask.model_dump_json(exclude_none=True)
+    if (size := len(stored.encode())) > _MAX_NEW_RECORD_BYTES:
+        raise RequestError(
+            f"The ask takes {size // 1024} KB to store, and the limit is {_MAX_NEW_RECORD_BYTES // 1024} KB. "
+            "Name fewer people, or shorten the client's policy."
+        )
+    try:
+        Ask.model_validate_json(stored)
+    except ValidationError:
+        raise RequestError(
+            "context: holds a value that cannot be stored, such as a huge number. Pass it as text."
+        ) from None
 
 
 def platforms_of(config: Config, routes: Iterable[str]) -> set[str]:
@@ -108,6 +133,13 @@ def platforms_of(config: Config, routes: Iterable[str]) -> set[str]:
         except targets.BadTarget:
             continue
     return found
+
+
+def unanswerable_in(ask: Ask, chat: Chat) -> Failure | None:
+    if chat.buttons_only and not kind_of(ask).buttons():
+        detail = "Nobody can type an answer in that chat. Give choices, or ask in a group or a direct chat."
+        return Failure(reason="rejected", detail=detail)
+    return None
 
 
 def _check_reachable(request: Start, audience: Audience, platforms: set[str]) -> None:

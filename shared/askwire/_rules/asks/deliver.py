@@ -1,33 +1,33 @@
-"""How a copy of the question moves from queued to posted, or fails."""
+"""How a delivery moves from queued to posted, or fails."""
 
 from askwire._rules import limits
-from askwire._rules.asks import expire, judge, match
-from askwire._rules.asks.ask import Ask, HeldAnswer
+from askwire._rules.asks import accept, expire, retract
+from askwire._rules.asks.ask import Answer, Ask
 from askwire._rules.chats.chat import Chat, Failure, Posted
-from askwire._rules.chats.inbound import InboundMessage
 from askwire._rules.config.config import ChatSettings
 
-MAX_BACKOFF_S = 300
 MAX_HELD_ANSWERS = 20
 
 
 def routed(ask: Ask, index: int, chat: Chat, settings: ChatSettings) -> Ask:
+    """Record the chat that a delivery's target names."""
     any_message = ask.deliveries[index].any_message or settings.any_message
     return ask.with_delivery(index, chat=chat, any_message=any_message, bots=settings.bots)
 
 
-def claim(ask: Ask, index: int, now: float, *, repost_window_s: float) -> Ask:
-    """Take the right to post the copy's next part. Whoever's write makes it `posting` holds it."""
+def claim(ask: Ask, index: int, now: float, *, parts: int, repost_window_s: float) -> Ask:
+    """Take the right to post the delivery's next part. Whoever's write makes it `posting` holds it."""
     delivery = ask.deliveries[index]
-    if ask.ended or now >= ask.deadline or delivery.state != "queued":
+    if ask.decided or now >= ask.deadline or delivery.state != "queued":
         return ask
-    # A timer can fire so late that the platform has forgotten the first try's nonce.
+    # A timer can fire so late that the platform has forgotten the first attempt's nonce.
     if delivery.in_doubt and now >= delivery.first_claimed_at + repost_window_s:
         return unconfirmed(ask, index, now)
-    # What is posted shows the votes so far. If another comes meanwhile, `shown` falls behind.
+    # The post shows the votes so far. If another comes meanwhile, `shown` falls behind.
     return ask.with_delivery(
         index,
         state="posting",
+        parts=parts,
         attempts=delivery.attempts + 1,
         claimed_at=now,
         first_claimed_at=delivery.first_claimed_at if delivery.in_doubt else now,
@@ -36,20 +36,18 @@ def claim(ask: Ask, index: int, now: float, *, repost_window_s: float) -> Ask:
 
 
 def posted(ask: Ask, index: int, post: Posted, now: float, *, last_part: bool = True) -> Ask:
-    """Record a post, whether its call returned or something that came back showed it."""
+    """Record a post, and judge the answers that were held for it."""
     delivery = ask.deliveries[index]
     if delivery.state == "failed" or delivery.chat is None or delivery.chat.has_given_up_on(post):
         return ask
     chat = delivery.chat.after(post)
     if delivery.state == "posted" or post.message in delivery.messages:
-        order = post.order if delivery.order is None else delivery.order
-        return (
-            ask
-            if (chat, order) == (delivery.chat, delivery.order)
-            else ask.with_delivery(index, chat=chat, order=order)
-        )
+        order = post.order if delivery.order is None and delivery.state == "posted" else delivery.order
+        unchanged = (chat, order) == (delivery.chat, delivery.order)
+        return ask if unchanged else ask.with_delivery(index, chat=chat, order=order)
+    messages = (*delivery.messages, post.message)
     ask = ask.with_delivery(
-        index, chat=chat, messages=(*delivery.messages, post.message), failure=None, held=(), in_doubt=False
+        index, chat=chat, messages=messages, failure=None, held=(), in_doubt=False, check_at=None
     )
     if not last_part:
         return ask.with_delivery(index, state="queued", due_at=now, attempts=0)
@@ -58,83 +56,118 @@ def posted(ask: Ask, index: int, post: Posted, now: float, *, last_part: bool = 
     )
     if ask.remind_every_s and ask.remind_at is None:
         ask = ask.but(remind_at=now + ask.remind_every_s)
-    for held in delivery.held:
-        ask = _judge_held(ask, index, held, post)
+    for answer in sorted(delivery.held, key=lambda answer: answer.message.order):
+        ask = _judge_held(ask, answer.but(delivery=index), post)
     return ask
 
 
-def hold(ask: Ask, index: int, answer: InboundMessage, *, bare: bool, now: float) -> Ask | None:
+def confirmed_by(ask: Ask, answer: Answer) -> Ask:
+    """Record a question as posted because someone has pressed or quoted its last part."""
+    delivery, quoted = ask.deliveries[answer.delivery], answer.message.quoted
+    if answer.bare or quoted is None or quoted in delivery.messages:
+        return ask
+    if delivery.is_unidentified and delivery.is_on_last_part:
+        return posted(ask, answer.delivery, Posted(message=quoted), answer.at)
+    return ask
+
+
+def hold(ask: Ask, answer: Answer) -> Ask | None:
     """Keep an answer until the post in flight returns. None if there is no room for it."""
-    delivery, held = ask.deliveries[index], HeldAnswer(answer=answer, at=now, bare=bare)
+    delivery = ask.deliveries[answer.delivery]
     if delivery.state == "posted":
-        return _judge_held(ask, index, held, Posted(message=delivery.messages[-1], order=delivery.order))
-    if ask.ended or not match.is_unidentified(delivery):
+        return _judge_held(ask, answer, Posted(message=delivery.messages[-1], order=delivery.order))
+    if ask.decided or not delivery.is_unidentified:
         return ask
-    kept = delivery.held
-    if any(each.answer.key == answer.key for each in kept):
+    if any(each.message.key == answer.message.key for each in delivery.held):
         return ask
-    everywhere = [each.answer for other in ask.deliveries for each in other.held]
+    everywhere = [each for other in ask.deliveries for each in other.held]
     size = sum(len(each.model_dump_json().encode()) for each in (*everywhere, answer))
-    if len(kept) >= MAX_HELD_ANSWERS or size > limits.MAX_REPLY_BYTES:
+    if len(delivery.held) >= MAX_HELD_ANSWERS or size > limits.MAX_REPLY_BYTES:
         return None
-    return ask.with_delivery(index, held=(*kept, held))
+    return ask.with_delivery(answer.delivery, held=(*delivery.held, answer))
 
 
 def postponed(ask: Ask, index: int, failure: Failure, now: float, *, until: float) -> Ask:
-    """The platform surely did not post, so trying again is safe."""
+    """Queue another attempt after one that surely did not post."""
     delivery = ask.deliveries[index]
     if delivery.state in ("posted", "failed"):
         return ask
     if delivery.in_doubt:
-        # An earlier try may have posted, and the platform remembers its nonce only for so long.
+        # An earlier attempt may have posted, and the platform remembers its nonce only for so long.
         return unconfirmed(ask, index, now)
     if until >= ask.deadline:
         return failed(ask, index, failure, now)
     attempts = delivery.attempts + (delivery.state == "queued")
     ask = ask.with_delivery(index, state="queued", due_at=until, attempts=attempts, failure=failure, held=())
     ask = ask.noting(f"will retry {delivery.target}: {failure.detail}", now)
-    # One hiccup, or a queue, is no reason to trouble the next chat.
+    # Escalate early only after a second failure that is not a rate limit.
     return _escalate_now(ask, index, now) if attempts > 1 and failure.reason != "rate_limited" else ask
 
 
 def reposting(ask: Ask, index: int, *, until: float) -> Ask:
-    """The platform may have posted, but it knows the card's nonce and will not post it twice."""
+    """Queue another attempt on a platform that drops a second post with the same nonce."""
     if ask.deliveries[index].state != "posting":
         return ask
     return ask.with_delivery(index, state="queued", due_at=until, failure=expire.UNCONFIRMED, in_doubt=True)
 
 
-def unconfirmed(ask: Ask, index: int, now: float, failure: Failure | None = None) -> Ask:
-    """The platform may have posted. The ask stays open, since an answer would show that it did."""
+def unconfirmed(
+    ask: Ask, index: int, now: float, failure: Failure | None = None, *, check_at: float | None = None
+) -> Ask:
+    """Record that the platform may have posted. The ask stays open, since an answer would prove it."""
     delivery = ask.deliveries[index]
-    if delivery.state == "unconfirmed" or not match.is_unidentified(delivery):
+    if delivery.state == "unconfirmed" or not delivery.is_unidentified:
         return ask
-    ask = ask.with_delivery(index, state="unconfirmed", failure=failure or expire.UNCONFIRMED)
+    ask = ask.with_delivery(
+        index, state="unconfirmed", failure=failure or expire.UNCONFIRMED, check_at=check_at
+    )
     return _escalate_now(ask.noting(f"unconfirmed in {delivery.target}", now), index, now)
 
 
+def absent(ask: Ask, index: int, now: float) -> Ask:
+    """Queue an unconfirmed post again, since the chat surely does not have it."""
+    failure = Failure(reason="rejected", detail="The platform failed to post the question.")
+    ask = ask.with_delivery(
+        index, state="queued", due_at=now, failure=failure, held=(), in_doubt=False, check_at=None
+    )
+    return ask.noting(f"not found in {ask.deliveries[index].target}, so it will be posted again", now)
+
+
+def repeated(ask: Ask, index: int, now: float) -> Ask:
+    """Queue an unconfirmed question once more from its first part, marked as a repeat."""
+    ask = ask.with_delivery(
+        index, state="queued", due_at=now, repeated=True, messages=(), held=(), in_doubt=False, check_at=None
+    )
+    return ask.noting(f"will repeat the question in {ask.deliveries[index].target}", now)
+
+
+def arrived(ask: Ask, index: int, message: str) -> Ask:
+    """Record that a part of the question has reached the person's device."""
+    known = ask.deliveries[index].arrived
+    return ask if ask.decided or message in known else ask.with_delivery(index, arrived=(*known, message))
+
+
 def failed(ask: Ask, index: int, failure: Failure, now: float) -> Ask:
+    """Give up on a delivery, and on the ask if no other is left."""
     delivery = ask.deliveries[index]
-    if ask.ended or delivery.state == "failed":
+    if ask.decided or delivery.state == "failed":
         return ask
     if failure.fallback and delivery.chat:
         return _fall_back(ask, index, delivery.chat, failure, now)
+    # The first attempt of a repeated question may be in the chat, whatever became of the repeat.
+    failure = expire.UNCONFIRMED if delivery.repeated else failure
     ask = ask.with_delivery(index, state="failed", failure=failure, held=())
     ask = ask.noting(f"not delivered to {delivery.target}: {failure.detail}", now)
     return expire.give_up(_escalate_now(ask, index, now), now)
 
 
 def reminder_posted(ask: Ask, index: int, post: Posted) -> Ask:
-    """People reply to a reminder as they would to the question."""
+    """Record a reminder, since people reply to one as they would to the question."""
     return ask.with_delivery(index, reminders=(*ask.deliveries[index].reminders, post.message))
 
 
-def backoff_s(attempts: int) -> float:
-    return float(min(2 ** min(max(attempts - 1, 0), 10), MAX_BACKOFF_S))
-
-
 def _fall_back(ask: Ask, index: int, chat: Chat, failure: Failure, now: float) -> Ask:
-    """Start the question again in the channel's other way. Only once: each part may bring this news."""
+    """Start the question again in the channel's other way. Each part may report this, so it happens once."""
     if chat.fallback:
         return ask
     return ask.with_delivery(
@@ -160,10 +193,13 @@ def _escalate_now(ask: Ask, index: int, now: float) -> Ask:
     return ask.with_delivery(index + 1, due_at=min(following.due_at, now))
 
 
-def _judge_held(ask: Ask, index: int, held: HeldAnswer, post: Posted) -> Ask:
-    if held.bare:
-        meant = post.order is not None and post.order < held.answer.order
+def _judge_held(ask: Ask, answer: Answer, post: Posted) -> Ask:
+    if answer.bare:
+        meant = post.order is not None and post.order < answer.message.order
     else:
-        meant = held.answer.quoted == post.message
-    judged = judge.judge(ask, index, held.answer, bare=held.bare, now=held.at) if meant else ask
+        meant = answer.message.quoted == post.message
+    if not meant:
+        return ask
+    ask = retract.after_talk(ask, answer)
+    judged = accept.offer(ask, answer)
     return judged if isinstance(judged, Ask) else ask

@@ -1,5 +1,6 @@
 """The ways an ask ends without an answer. Each leaves an ask that has ended as it is."""
 
+from askwire._rules.asks import accept
 from askwire._rules.asks.ask import Ask
 from askwire._rules.asks.outcomes import Cancelled, NoRoute, Outcome, Timeout, Undelivered
 from askwire._rules.chats.chat import Failure
@@ -17,6 +18,8 @@ def expire(ask: Ask, now: float) -> Ask:
     """End an overdue ask. Timers fire late, so whoever reads an ask applies this first."""
     if ask.ended or now < ask.deadline:
         return ask
+    if (ask := accept.settle(ask)).ended:
+        return ask
     if delivered := [delivery for delivery in ask.deliveries if delivery.state == "posted"]:
         missed = " ".join(
             f"{delivery.target}: {delivery.failure.detail}" for delivery in ask.deliveries if delivery.failure
@@ -27,7 +30,8 @@ def expire(ask: Ask, now: float) -> Ask:
 
 
 def cancel(ask: Ask, now: float) -> Ask:
-    ask = expire(ask, now)
+    """Withdraw an ask, unless it is overdue or has accepted an answer."""
+    ask = accept.settle(expire(ask, now))
     return ask if ask.ended else ask.settled(Cancelled(**ask.outcome_fields()), now)
 
 
@@ -40,7 +44,10 @@ def give_up(ask: Ask, now: float) -> Ask:
 
 def _undelivered(ask: Ask) -> Outcome:
     failures = [
-        (delivery.target, UNCONFIRMED if delivery.state == "posting" else delivery.failure)
+        (
+            delivery.target,
+            UNCONFIRMED if delivery.state == "posting" or delivery.repeated else delivery.failure,
+        )
         for delivery in ask.deliveries
         if delivery.state == "posting" or delivery.failure
     ]

@@ -1,132 +1,281 @@
-"""Which question a message is meant for."""
+"""Which ask a message is meant for.
 
-from collections.abc import Iterable
+`match` decides from facts that have already been read. `needs_the_list` and `refs_to_read` say which
+facts a message needs, so that a press or a quoting reply takes a fixed number of reads.
+"""
+
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from askwire._rules.asks import vote_words
 from askwire._rules.asks.ask import Ask, Delivery
+from askwire._rules.asks.open_asks import ANY_THREAD, OpenAsk, OpenAsks
+from askwire._rules.asks.refusals import LATE, Refusal
 from askwire._rules.chats.chat import Chat
 from askwire._rules.chats.inbound import InboundMessage
 
-# For this long after a timeout, a bare message is taken to be an answer that came too late.
+# What a bare message is bound to when it could have been meant for several asks.
+NO_ASK = "none"
+# For this long after a timeout, a bare message with no other ask to answer is taken to be too late.
 _LATE_FOR_S = 600
+# For this long after an ask has ended, someone may still be typing an answer to it.
+_STILL_TYPING_S = 120
+
+
+class Facts(NamedTuple):
+    # The ask that the message names: by its button, its quote, or the root of its thread.
+    named: Ask | None = None
+    here: OpenAsks = OpenAsks()
+    # The asks that `refs_to_read` chose.
+    nearby: Sequence[Ask] = ()
+    # The correlation id that the platform shows on the quoted message, if it had to be asked.
+    shown_ref: str | None = None
+    # What an earlier delivery of this bare message was bound to.
+    bound_to: str | None = None
 
 
 class Match(NamedTuple):
+    """The message is meant for this delivery of this ask."""
+
     ask: Ask
     delivery: int
+    bare: bool = False
 
 
-class OpenAsk(NamedTuple):
-    """An open ask in its chat's list, with enough to rule it out without reading it."""
+class InFlight(NamedTuple):
+    """The message may be meant for one of these posts, which will be known when its call returns."""
 
-    ref: str
-    deadline: float
-    thread: str | None
-    takes_bare_messages: bool
-
-    @classmethod
-    def of(cls, ask: Ask, delivery: Delivery) -> "OpenAsk":
-        return cls(ask.ref, ask.deadline, delivery.thread, delivery.takes_bare_messages)
+    candidates: Sequence[Match]
 
 
-class ClosedAsk(NamedTuple):
-    """When the last question to leave a chat's list was open."""
-
-    thread: str | None
-    since: float
-    until: float
-    timed_out: bool = False
-
-
-def quoted_delivery(ask: Ask, answer: InboundMessage) -> int | None:
-    """The copy that an answer quotes or presses. Data that was forged or copied elsewhere finds none."""
-    if answer.quoted is None or answer.ref not in (None, ask.ref):
-        return None
-    here = _deliveries_in_chat(ask, answer)
-    for index, delivery in here:
-        if answer.quoted in (*delivery.messages, *delivery.reminders):
-            return index
-    # Until the post's id is known, the correlation id on the message has to stand in for it.
-    return next((index for index, delivery in here if answer.ref and is_unidentified(delivery)), None)
+class Refused(NamedTuple):
+    refusal: Refusal
+    # What the hint is about, so that it is given once: an ask, or else the time of what has ended.
+    ask: Ask | None = None
+    about: float | None = None
+    # True if an agent should get the message instead, where there is one.
+    may_be_for_agent: bool = False
 
 
-def unidentified(asks: Iterable[Ask], answer: InboundMessage) -> list[Match]:
-    """Open copies in this chat that a quote of an unknown message might mean."""
+class Repeat(NamedTuple):
+    """An earlier delivery of the message has been dealt with."""
+
+
+Decision = Match | InFlight | Refused | Repeat | None
+
+
+def match(message: InboundMessage, facts: Facts, now: float) -> Decision:
+    """Decide what a message is meant for. None means that it has nothing to do with any ask."""
+    named = find([facts.named] if facts.named else [], message)
+    if message.pressed:
+        return named or Refused(Refusal.UNKNOWN_BUTTON)
+    if is_bare(message, facts.here):
+        return _match_bare(message, facts, named, now)
+    if named or message.quoted is None:
+        return named
+    return _match_unknown_quote(message, facts, now)
+
+
+def needs_the_list(message: InboundMessage, named: Ask | None) -> bool:
+    """Whether `match` needs the chat's open asks. In a thread, a later question may be the one meant."""
+    return not message.pressed and (message.in_thread or named is None or find([named], message) is None)
+
+
+def refs_to_read(message: InboundMessage, here: OpenAsks, named: Ask | None) -> list[str]:
+    if is_bare(message, here):
+        nearby = _in_thread(here, message)
+        listens = any(entry.takes_bare_messages for entry in nearby)
+        return [entry.ref for entry in nearby if listens]
+    if named is None and message.quoted and message.quotes_bot:
+        return [entry.ref for entry in here.entries if entry.name not in here.indexed]
+    return []
+
+
+def is_bare(message: InboundMessage, here: OpenAsks) -> bool:
+    """Whether only its chat says what it answers: it quotes nothing, or is in a thread that was asked."""
+    if message.pressed:
+        return False
+    return (
+        bool(_in_thread(here, message))
+        if message.in_thread
+        else message.quoted is None and not message.command
+    )
+
+
+def binding(decision: Decision) -> str | None:
+    """What to bind a bare message to after this decision, if anything."""
+    if isinstance(decision, Refused):
+        return None if decision.may_be_for_agent else decision.ask.ref if decision.ask else NO_ASK
+    found = decision.candidates[0] if isinstance(decision, InFlight) else decision
+    return found.ask.ref if isinstance(found, Match) and found.bare else None
+
+
+def find(asks: Iterable[Ask], message: InboundMessage) -> Match | None:
+    """The delivery that a message quotes or presses. Data that was forged or copied elsewhere finds none."""
+    here = [found for ask in asks if message.ref in (None, ask.ref) for found in _in_chat(ask, message.chat)]
+    for found in here:
+        if message.quoted in (*_delivery(found).messages, *_delivery(found).reminders):
+            return found
+    # Where a post's id is not known, the correlation id on the message has to stand in for it.
+    unknown_id = (found for found in here if _delivery(found).is_unidentified or _delivery(found).repeated)
+    return next(unknown_id, None) if message.quoted and message.ref else None
+
+
+def unidentified(asks: Iterable[Ask], chat: Chat) -> list[Match]:
+    """The open deliveries in this chat that a quote of an unknown message might mean."""
     return [
-        Match(ask, index)
+        found
         for ask in asks
-        for index, delivery in _deliveries_in_chat(ask, answer)
-        if not ask.ended and is_unidentified(delivery)
+        if not ask.ended
+        for found in _in_chat(ask, chat)
+        if _delivery(found).is_unidentified
     ]
-
-
-def is_unidentified(delivery: Delivery) -> bool:
-    """Whether the question may be in the chat under an id that is not known."""
-    return delivery.state in ("posting", "unconfirmed") or (delivery.state == "queued" and delivery.in_doubt)
 
 
 def sent_delivery(ask: Ask, chat: Chat) -> int | None:
-    """The copy that news of a delivery is about. The platform may use another id for its chat."""
+    """The delivery that a platform's status is about. The platform may use another id for its chat."""
     sent = [
-        (delivery.chat, index)
+        index
         for index, delivery in enumerate(ask.deliveries)
         if delivery.chat and delivery.chat.platform == chat.platform and delivery.claimed_at
     ]
-    exact = [index for each, index in sent if {*each.addresses} & {*chat.addresses}]
-    return exact[0] if exact else sent[0][1] if len(sent) == 1 else None
+    exact = [found.delivery for found in _in_chat(ask, chat) if found.delivery in sent]
+    return exact[0] if exact else sent[0] if len(sent) == 1 else None
 
 
-def bare_candidates(asks: Iterable[Ask], answer: InboundMessage, *, sent_at: float) -> list[Match]:
-    """The questions that were there to be answered when a bare message was typed.
-
-    Webhooks arrive late and out of order, so what counts is the chat as its sender saw it.
-    """
-    found = []
-    for ask in asks:
-        visible = [
-            index
-            for index, delivery in _deliveries_in_chat(ask, answer)
-            if delivery.thread == answer.chat.thread and _came_before(delivery, answer, sent_at)
-        ]
-        if visible and sent_at < ask.ends_at:
-            found.append(Match(ask, visible[0]))
-    return found
-
-
-def was_rivalled(last_closed: ClosedAsk | None, answer: InboundMessage, *, sent_at: float) -> bool:
-    """Whether a question that has since left the chat was open when the message was typed."""
-    if last_closed is None or last_closed.thread != answer.chat.thread:
+def may_be_for_agent(message: InboundMessage, ask: Ask, refusal: Refusal) -> bool:
+    """Whether a message that an ask refused was probably said to the bot, and not meant as an answer."""
+    if message.pressed or not message.mentions_bot or vote_words.resembles_a_vote(message.text):
         return False
-    return last_closed.since <= sent_at < last_closed.until
+    return ask.approval or refusal in LATE
 
 
-def missed_deadline(
-    entries: Iterable[OpenAsk], last_closed: ClosedAsk | None, answer: InboundMessage, *, now: float
-) -> float | None:
-    """The deadline that a bare message has just missed, whether or not the timer has fired yet."""
-    deadlines = [entry.deadline for entry in entries if entry.thread == answer.chat.thread]
-    # One that was sent before the question appeared is no answer to it, however late it arrives.
-    sent_at = answer.sent_at or now
-    if (
-        last_closed
-        and last_closed.timed_out
-        and last_closed.thread == answer.chat.thread
-        and last_closed.since < sent_at
-    ):
-        deadlines.append(last_closed.until)
-    return max((deadline for deadline in deadlines if 0 <= now - deadline < _LATE_FOR_S), default=None)
+def _match_unknown_quote(message: InboundMessage, facts: Facts, now: float) -> Decision:
+    """Match a reply to a message that is not in the index, such as a post whose call has not returned."""
+    if found := find(facts.nearby, message):
+        return found
+    if unknown := unidentified(facts.nearby, message.chat):
+        return next((found for found in unknown if found.ask.ref == facts.shown_ref), InFlight(unknown))
+    return quotes_something_else(message, facts.here, now)
 
 
-def _came_before(delivery: Delivery, answer: InboundMessage, sent_at: float) -> bool:
-    if delivery.state != "posted":
-        return is_unidentified(delivery)
-    return delivery.claimed_at < sent_at if delivery.order is None else delivery.order < answer.order
+def quotes_something_else(message: InboundMessage, here: OpenAsks, now: float) -> Refused | None:
+    """In a direct chat with an open ask, a reply to some other message was probably meant for the ask."""
+    open_until = max((entry.deadline for entry in here.entries), default=0)
+    if message.chat.direct and not message.command and not message.in_thread and now < open_until:
+        return Refused(
+            Refusal.NOT_THE_QUESTION,
+            about=open_until,
+            may_be_for_agent=message.quotes_bot and not vote_words.resembles_a_vote(message.text),
+        )
+    return None
 
 
-def _deliveries_in_chat(ask: Ask, answer: InboundMessage) -> list[tuple[int, Delivery]]:
-    addresses = set(answer.chat.addresses)
-    return [
-        (index, delivery)
-        for index, delivery in enumerate(ask.deliveries)
-        if delivery.chat and addresses & {*delivery.chat.addresses}
+def _match_bare(message: InboundMessage, facts: Facts, root: Match | None, now: float) -> Decision:
+    """Match by the chat as its sender saw it, since webhooks arrive late and out of order.
+
+    `root` is the question that the message's thread hangs from, if there is one.
+    """
+    sent_at = min(message.sent_at or now, now)
+    visible = [found for ask in facts.nearby if (found := _visible(ask, message, sent_at))]
+    if root and not visible:
+        return root
+    if facts.bound_to not in (None, NO_ASK, *(found.ask.ref for found in visible)):
+        return Repeat()
+    if not any(_delivery(found).takes_bare_messages for found in visible):
+        return Repeat() if facts.bound_to else _after_a_timeout(message, facts.here, now)
+
+    # An approval takes no bare message, so one that is not like a vote is free to go to an agent.
+    for_agent = all(found.ask.approval for found in visible) and not vote_words.resembles_a_vote(message.text)
+    chosen = next((found for found in visible if found.ask.ref == facts.bound_to), None)
+    if chosen is None:
+        chosen = visible[0]
+        if doubt := _doubt(message, facts, visible, root, sent_at):
+            return Refused(
+                doubt, about=max(found.ask.created_at for found in visible), may_be_for_agent=for_agent
+            )
+    if for_agent:
+        return Refused(Refusal.BARE_APPROVAL, chosen.ask, may_be_for_agent=True)
+    if _delivery(chosen).state == "unconfirmed":
+        return Refused(Refusal.NOT_THE_QUESTION, chosen.ask)
+    return InFlight([chosen]) if _delivery(chosen).state == "posting" else chosen
+
+
+def _doubt(
+    message: InboundMessage, facts: Facts, visible: Sequence[Match], root: Match | None, sent_at: float
+) -> Refusal | None:
+    """Why a bare message may not be meant for the first of the visible questions."""
+    listed = {entry.ref for entry in _in_thread(facts.here, message)}
+    unread = listed - {ask.ref for ask in facts.nearby}
+    if len(visible) > 1 or (root and sent_at < root.ask.ends_at) or facts.bound_to == NO_ASK:
+        return Refusal.SEVERAL_OPEN
+    ended = [
+        (closed.since, closed.until, closed.answered_by)
+        for closed in (*facts.here.closed, *filter(None, [facts.here.last_closed]))
+        if closed.thread in (message.chat.thread, ANY_THREAD)
     ]
+    # An ask stays listed for a moment after its end, and a timer can fire late.
+    ended += [
+        (_delivery(found).claimed_at, ask.ends_at, None)
+        for ask in facts.nearby
+        if ask is not visible[0].ask
+        for found in _in_chat(ask, message.chat)
+        if _delivery(found).may_be_visible and ask.ends_at <= sent_at
+    ]
+    for since, until, answered_by in ended:
+        if since <= sent_at < until:
+            return Refusal.SEVERAL_OPEN
+        overlapped = _delivery(visible[0]).claimed_at < until <= sent_at
+        if overlapped and sent_at < until + _STILL_TYPING_S and answered_by not in message.sender.ids:
+            return Refusal.ANOTHER_JUST_ENDED
+    # A listed ask that was there before the message, and cannot be read, may be the one meant.
+    older = {entry.ref for entry in facts.here.entries if entry.created_at < sent_at - 1}
+    return Refusal.SEVERAL_OPEN if unread & older else None
+
+
+def _after_a_timeout(message: InboundMessage, here: OpenAsks, now: float) -> Refused | None:
+    """Tell someone who answers just after a deadline, whether or not the timer has fired yet."""
+    deadlines, last = [entry.deadline for entry in _in_thread(here, message)], here.last_closed
+    # A message that was sent before the question appeared is no answer to it, however late it arrives.
+    if (
+        last
+        and last.timed_out
+        and last.thread == message.chat.thread
+        and last.since < (message.sent_at or now)
+    ):
+        deadlines.append(last.until)
+    missed = max((deadline for deadline in deadlines if 0 <= now - deadline < _LATE_FOR_S), default=None)
+    if missed is None or not message.chat.direct or message.quoted:
+        return None
+    return Refused(Refusal.TOO_LATE, about=missed, may_be_for_agent=True)
+
+
+def _visible(ask: Ask, message: InboundMessage, sent_at: float) -> Match | None:
+    """The ask's delivery in the message's thread, if it was there and open when the message was typed."""
+    for found in _in_chat(ask, message.chat) if sent_at < ask.ends_at else ():
+        delivery = _delivery(found)
+        if delivery.state != "posted":
+            came_before = delivery.state != "failed" and delivery.may_be_visible
+        elif delivery.order is None:
+            came_before = delivery.claimed_at < sent_at
+        else:
+            came_before = delivery.order < message.order
+        if came_before and delivery.thread == message.chat.thread:
+            return found._replace(bare=True)
+    return None
+
+
+def _in_thread(here: OpenAsks, message: InboundMessage) -> list[OpenAsk]:
+    return [entry for entry in here.entries if entry.thread == message.chat.thread]
+
+
+def _in_chat(ask: Ask, chat: Chat) -> list[Match]:
+    return [
+        Match(ask, index)
+        for index, delivery in enumerate(ask.deliveries)
+        if delivery.chat and not set(chat.addresses).isdisjoint(delivery.chat.addresses)
+    ]
+
+
+def _delivery(found: Match) -> Delivery:
+    return found.ask.deliveries[found.delivery]

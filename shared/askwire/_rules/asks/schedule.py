@@ -1,26 +1,33 @@
 """What an ask's execution has to do next, and when it must be woken to do it."""
 
+import math
 from typing import Literal, NamedTuple
 
 from askwire._rules.asks.ask import Ask
-from askwire._rules.execution import Alarm
+from askwire._rules.chats.backoff import backoff_s
+
+# After this many failures, an open question keeps its old tally until the next change.
+_MAX_FAILED_EDITS = 6
+_FIRST_EDIT_RETRY_S = 5
 
 
 class Step(NamedTuple):
     at: float
-    action: Literal["expire", "post", "refresh", "remind"]
+    action: Literal["check", "expire", "post", "refresh", "remind", "settle"]
     delivery: int = 0
 
 
 def next_step(ask: Ask, now: float) -> Step:
     """The earliest thing to do for an open ask. Once it is overdue, only ending it is left."""
+    if ask.accepted:
+        return Step(min(ask.accepted.settle_at, ask.deadline), "settle")
     steps = [Step(ask.deadline, "expire")]
     if now < ask.deadline:
-        steps += [
-            Step(delivery.due_at, "post", i)
-            for i, delivery in enumerate(ask.deliveries)
-            if delivery.state == "queued"
-        ]
+        for index, delivery in enumerate(ask.deliveries):
+            if delivery.state == "queued":
+                steps.append(Step(delivery.due_at, "post", index))
+            elif delivery.state == "unconfirmed" and delivery.check_at is not None:
+                steps.append(Step(delivery.check_at, "check", index))
         steps += [Step(ask.deliveries[index].edit_at, "refresh", index) for index in stale_deliveries(ask)]
         if ask.remind_at is not None and ask.reminders_left:
             steps.append(Step(ask.remind_at, "remind"))
@@ -28,7 +35,7 @@ def next_step(ask: Ask, now: float) -> Step:
 
 
 def stale_deliveries(ask: Ask) -> list[int]:
-    """The posted copies that don't yet show the tally, or how the ask ended."""
+    """The posted deliveries that don't yet show the tally, or how the ask ended."""
     return [
         index
         for index, delivery in enumerate(ask.deliveries)
@@ -36,37 +43,42 @@ def stale_deliveries(ask: Ask) -> list[int]:
     ]
 
 
+def edited(ask: Ask, index: int) -> Ask:
+    """Record that a delivery shows the ask as it is, or never will."""
+    return ask.with_delivery(index, shown=ask.stage, failed_edits=0)
+
+
+def edit_failed(ask: Ask, index: int, now: float, *, retry_after_s: float) -> Ask:
+    """Schedule another edit. Close has its own retries, so only an open ask backs off here."""
+    failures = ask.deliveries[index].failed_edits + 1
+    if not ask.ended and failures >= _MAX_FAILED_EDITS:
+        return edited(ask, index)
+    pause_s = retry_after_s or (0 if ask.ended else _FIRST_EDIT_RETRY_S * backoff_s(failures))
+    return ask.with_delivery(index, edit_at=now + pause_s, failed_edits=failures)
+
+
+def with_edits(ask: Ask, edited: Ask) -> Ask:
+    """Copy the results of edits from the version that they were made for to the current one."""
+    deliveries = tuple(
+        delivery.but(shown=done.shown, edit_at=done.edit_at, failed_edits=done.failed_edits)
+        if done.state == "posted"
+        else delivery
+        for delivery, done in zip(ask.deliveries, edited.deliveries, strict=True)
+    )
+    return ask if deliveries == ask.deliveries else ask.but(deliveries=deliveries)
+
+
 def reminded(ask: Ask, now: float) -> Ask:
     """Count a reminder before it is sent, so that a crash loses one and never doubles one."""
-    if ask.ended or not ask.reminders_left or ask.remind_at is None or now < ask.remind_at:
+    if ask.decided or not ask.reminders_left or ask.remind_at is None or now < ask.remind_at:
         return ask
     ask = ask.but(reminders_left=ask.reminders_left - 1, remind_at=now + (ask.remind_every_s or 0))
     return ask.noting("reminded", now)
 
 
-def alarm(ask: Ask, at: float, now: float) -> Alarm:
-    """Dated after the last alarm, even if that was set by a faster clock, so that its token is stored."""
-    return Alarm(at=at, set_at=max(now, ask.alarm.set_at + 0.001) if ask.alarm else now)
-
-
-def waiting(ask: Ask, token: str, alarm: Alarm) -> Ask:
-    """Store the execution's token, unless this is a slow call from a wait that is already over."""
-    if ask.alarm is not None and alarm.set_at < ask.alarm.set_at:
-        return ask
-    return ask.but(token=token, alarm=alarm)
-
-
-def closing(ask: Ask, edited: Ask, *, told: bool) -> Ask:
-    """Store what Close has done, `edited` being the version that it worked on."""
-    told = told or ask.told
-    deliveries = tuple(
-        delivery.but(shown=done.shown, edit_at=done.edit_at)
-        for delivery, done in zip(ask.deliveries, edited.deliveries, strict=True)
-    )
-    if (deliveries, told) == (ask.deliveries, ask.told):
-        return ask
-    # Tokens are of no further use, so they are not kept.
-    return ask.but(deliveries=deliveries, told=told, **({"token": None, "waiters": ()} if told else {}))
+def told(ask: Ask) -> Ask:
+    """Record that everyone has the outcome, and drop the tokens, which are of no further use."""
+    return ask if ask.told and ask.token is None else ask.but(told=True, token=None, waiters=())
 
 
 def needs_starting(ask: Ask) -> bool:
@@ -76,6 +88,9 @@ def needs_starting(ask: Ask) -> bool:
 
 def needs_waking(ask: Ask) -> bool:
     """Whether something is due before the waiting execution would notice by itself."""
-    if ask.token is None or ask.alarm is None:
-        return False
-    return ask.ended or next_step(ask, ask.created_at).at < ask.alarm.at
+    return ask.sleeps_past(-math.inf if ask.ended else next_step(ask, ask.created_at).at)
+
+
+def found_after_closing(ask: Ask) -> list[int]:
+    """The deliveries that turned out to be posted after Close had run, and that nothing has tried to edit."""
+    return [index for index in stale_deliveries(ask) if ask.told and not ask.deliveries[index].failed_edits]

@@ -11,8 +11,8 @@ from pydantic import Field
 
 from askwire._rules.conversations.traces import Trace
 from askwire._rules.conversations.turn import Output, Turn
-from askwire._rules.execution import Alarm
-from askwire._rules.model import Model, Record
+from askwire._rules.execution import ExecutedRecord
+from askwire._rules.model import Model
 from askwire._rules.queued_turn import QueuedTurn, ToTerminal, derived_id
 
 MAX_WAITING = 10
@@ -39,7 +39,7 @@ class Shown(Model):
     came_from: str | None = None
 
 
-class Conversation(Record):
+class Conversation(ExecutedRecord):
     id: str
     agent: str | None = None
     # Changes when the person starts afresh.
@@ -56,8 +56,6 @@ class Conversation(Record):
 
     # Names the execution that works through the turns. None while there is nothing to do.
     shift: str | None = None
-    token: str | None = Field(default=None, repr=False)
-    alarm: Alarm | None = None
 
     @property
     def ref(self) -> str:
@@ -81,7 +79,7 @@ class Conversation(Record):
 
     @property
     def needs_waking(self) -> bool:
-        return self.token is not None and self.alarm is not None and self.due_at < self.alarm.at
+        return self.sleeps_past(self.due_at)
 
 
 def stored_bytes(values: Iterable[Model]) -> int:
@@ -167,10 +165,3 @@ def with_result(conversation: Conversation, key: str, output: Output) -> Convers
     if turn is None or not key.startswith(turn.id) or key in conversation.results:
         return conversation
     return conversation.but(results={**conversation.results, key: output})
-
-
-def waiting_on(conversation: Conversation, ref: str, token: str, alarm: Alarm) -> Conversation:
-    """Store the execution's token, unless its shift or its wait is already over."""
-    if conversation.ref != ref or (conversation.alarm and alarm.set_at < conversation.alarm.set_at):
-        return conversation
-    return conversation.but(token=token, alarm=alarm)

@@ -2,7 +2,7 @@
 
 import heapq
 import secrets
-from functools import cache, partial
+from functools import cache
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +12,6 @@ from askwire._rules.agents.requests import AsAgent, GetAgent, ListAgents, Regist
 from askwire._rules.errors import RequestError
 from askwire._rules.parties import is_name
 from askwire._service.agents import identity
-from askwire._service.asks import changes
 from askwire._service.entry.wiring import Services
 from askwire._service.telemetry import logger
 from askwire._store.removal import remove_agent
@@ -40,7 +39,7 @@ def unregister(services: Services, request: AsAgent) -> dict[str, Any]:
     """A key that fits no agent removes none, so that a retry can finish what a crash left."""
     if is_name(name := request.agent_key.partition(".")[0]):
         registration = agents.registration_of(request.agent_key)
-        remove_agent(services.table, name, registration, partial(changes.change, services))
+        remove_agent(services.table, name, registration, services.changes.apply)
     return {}
 
 

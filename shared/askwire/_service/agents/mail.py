@@ -8,6 +8,7 @@ from askwire._channels.base import Handled
 from askwire._rules.agents.mail import Message, MessageStatus, StoredMessage
 from askwire._rules.agents.requests import GetMessageStatus, ReadConversation, ReadInbox
 from askwire._rules.asks.ask import Ask
+from askwire._rules.asks.match import Refused
 from askwire._rules.asks.outcomes import Receipt
 from askwire._rules.asks.receipts import receipt_for
 from askwire._rules.asks.requests import Send
@@ -20,8 +21,6 @@ from askwire._rules.parties import CALLER, Party, is_name
 from askwire._rules.queued_turn import ToMail
 from askwire._service.agents import identity, inbox
 from askwire._service.agents.channel import AgentChannel, chat_of
-from askwire._service.asks import statuses
-from askwire._service.asks.answers import Answers
 from askwire._service.entry.wiring import Services
 
 # A blocked `ask` is about to be handed its answer, so the asker's inbox keeps it back for this long.
@@ -90,7 +89,7 @@ def answer_as_function(
         failure = failure or Failure(
             reason="rejected", detail="The agent's answer was not one that this ask takes."
         )
-        statuses.record(services, to.ask, chat_of(me), failure, services.clock())
+        services.statuses.failed(to.ask, chat_of(me), failure, services.clock())
 
 
 def hand_over_answer(services: Services, ask: Ask, party: Party) -> Message | None:
@@ -139,7 +138,11 @@ def _hear(services: Services, letter: StoredMessage, ref: str) -> Handled:
         quoted=message.in_reply_to,
         ref=ref,
     )
-    return Answers(services, AgentChannel(services), message.at.timestamp()).hear(answer) or Handled()
+    now = message.at.timestamp()
+    result = services.answers(AgentChannel(services), now).receive(answer)
+    if isinstance(result, Refused):
+        return services.hints.explain(answer.but(awaits_response=True), result, now)
+    return result or Handled()
 
 
 def _write(

@@ -8,9 +8,7 @@ from askwire._rules.chats.chat import Chat, Failure
 from askwire._rules.conversations.turn import Output, Turn
 from askwire._rules.parties import Party
 from askwire._rules.queued_turn import ToChat, ToMail, ToRouter
-from askwire._service import targets
 from askwire._service.agents import mail
-from askwire._service.asks import send
 from askwire._service.conversations import queue
 from askwire._service.entry.wiring import Services
 from askwire._service.telemetry import logger
@@ -20,7 +18,7 @@ _A_REPEAT = "(Sent again, in case it did not reach you.)\n"
 
 def chat_for(services: Services, turn: Turn) -> Chat | Failure:
     try:
-        return targets.route(services, turn.prompt.principal.origin or "")
+        return services.targets.resolve(turn.prompt.principal.origin or "")
     except Transient as error:
         return error.failure
 
@@ -34,7 +32,7 @@ def in_chat(
         reason: str | None = chat.reason
     else:
         try:
-            reason = send.post(services, chat, Card(text, reply_to=to.reply_to)).reason
+            reason = services.chat_sends.post(chat, Card(text, reply_to=to.reply_to), chat.target).reason
         except ChannelError as error:
             reason = error.failure.reason
     if reason:

@@ -30,9 +30,9 @@ def change(
 
 def wake(services: Services, talk: Conversation) -> None:
     if talk.needs_starting:
-        services.shifts.start(talk.ref)
+        services.conversation_scheduler.start(talk.ref)
     elif talk.needs_waking:
-        services.shifts.wake(talk)
+        services.conversation_scheduler.wake(talk.token, finished=talk.ended)
 
 
 def submit(services: Services, conversation_id: str, prompt: QueuedTurn) -> None:

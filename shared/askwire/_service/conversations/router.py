@@ -18,7 +18,6 @@ from askwire._rules.conversations.transcript import Completion, Line, ToolCall
 from askwire._rules.conversations.turn import Output, Turn
 from askwire._rules.parties import ROUTER
 from askwire._rules.queued_turn import QueuedTurn, ToRouter, derived_id
-from askwire._service.asks import calls
 from askwire._service.conversations import facts as fact_reader
 from askwire._service.conversations import queue
 from askwire._service.entry.wiring import Services
@@ -200,5 +199,5 @@ def _seek_approval(services: Services, talk: Conversation, turn: Turn, key: str,
         "key": f"router:{talk.id}:{key}",
         "asked_by": "router",
     }
-    calls.start_as(services, Start.parse(request), Caller(then=ToRouter(conversation=talk.id, key=key)))
+    services.ask_calls.start(Start.parse(request), Caller(then=ToRouter(conversation=talk.id, key=key)))
     return turn.but(awaiting=key, due_at=services.clock() + _APPROVE_WITHIN_S + 30)

@@ -15,7 +15,6 @@ from askwire._rules.conversations.conversation import Conversation
 from askwire._rules.conversations.turn import Turn
 from askwire._rules.errors import AskwireError
 from askwire._rules.queued_turn import ToChat
-from askwire._service import targets
 from askwire._service.conversations import facts as fact_reader
 from askwire._service.conversations import output, router
 from askwire._service.entry.wiring import Services
@@ -53,7 +52,9 @@ def step(services: Services, talk: Conversation, turn: Turn) -> Conversation:
 def _admit(services: Services, talk: Conversation, turn: Turn) -> Conversation:
     principal = turn.prompt.principal
     chat = (
-        targets.route(services, principal.origin or "") if isinstance(turn.prompt.answer_to, ToChat) else None
+        services.targets.resolve(principal.origin or "")
+        if isinstance(turn.prompt.answer_to, ToChat)
+        else None
     )
     if isinstance(chat, Failure):
         # No agent runs for a chat in which it could not answer.

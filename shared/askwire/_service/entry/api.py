@@ -3,25 +3,66 @@
 from collections.abc import Callable
 from typing import Any
 
+from askwire._channels.errors import Transient
 from askwire._rules.agents import requests
+from askwire._rules.asks.outcomes import Receipt
+from askwire._rules.asks.receipts import receipt_for
 from askwire._rules.asks.requests import Lookup, Request, Send, Start
+from askwire._rules.chats.chat import Failure
 from askwire._rules.conversations.requests import BeginTurn, FinishTurn
 from askwire._rules.errors import AskwireError, RequestError, Unavailable
 from askwire._rules.model import did_you_mean
-from askwire._service.agents import directory, mail
-from askwire._service.asks import calls, send
+from askwire._service.agents import directory, identity, mail
 from askwire._service.conversations import agent_calls
 from askwire._service.entry.wiring import Services
 from askwire._service.telemetry import log_failure
 
+
+def _start(services: Services, request: Start) -> dict[str, Any]:
+    caller = identity.of(services, request, continues=request.op == "start")
+    return services.ask_calls.start(caller.own(request), caller)
+
+
+def _get(services: Services, request: Lookup) -> dict[str, Any]:
+    party = identity.registered(services, request.agent_key) if request.agent_key else None
+    ask = services.ask_calls.get(request.id)
+    answer = mail.hand_over_answer(services, ask, party) if party else None
+    return services.ask_calls.response(ask) | ({"message": answer.to_dict()} if answer else {})
+
+
+def _cancel(services: Services, request: Lookup) -> dict[str, Any]:
+    if request.agent_key:
+        identity.registered(services, request.agent_key)
+    return services.ask_calls.response(services.ask_calls.cancel(request.id))
+
+
+def _send(services: Services, request: Send) -> Receipt:
+    caller = identity.of(services, request)
+    narrowing = caller.narrowing(request, services.config.get())
+    request = mail.addressed(services, caller.own(request), caller)
+    if (reply := mail.reply(services, request, caller)) is not None:
+        return reply
+    try:
+        chat = services.targets.resolve(request.in_full(request.target), narrowing)
+    except Transient as error:
+        chat = error.failure
+    if isinstance(chat, Failure):
+        return receipt_for(chat)
+    if chat.platform == "agent":
+        return mail.send(services, request, caller, chat)
+    if request.in_reply_to:
+        raise RequestError("in_reply_to: is for mail between agents. Leave it out for a chat.")
+    return services.chat_sends.send(request, chat, narrowing)
+
+
 OPERATIONS: dict[str, tuple[type[Request], Callable[[Services, Any], dict[str, Any]]]] = {
-    "ask": (Start, calls.start),
-    "start": (Start, calls.start),
-    "approve": (Start, calls.start),
-    "get": (Lookup, calls.get),
-    "wait": (Lookup, calls.get),
-    "cancel": (Lookup, calls.cancel),
-    "send": (Send, lambda services, request: send.send(services, request).to_dict()),
+    "ask": (Start, _start),
+    "start": (Start, _start),
+    "approve": (Start, _start),
+    "get": (Lookup, _get),
+    "wait": (Lookup, _get),
+    "cancel": (Lookup, _cancel),
+    "send": (Send, lambda services, request: _send(services, request).to_dict()),
     "register": (requests.Register, directory.register),
     "whoami": (requests.AsAgent, directory.whoami),
     "unregister": (requests.AsAgent, directory.unregister),

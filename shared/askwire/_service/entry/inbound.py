@@ -1,10 +1,9 @@
-"""Where each thing that a webhook brings belongs."""
+"""Dispatching what a webhook brings: to pairing, to an ask, or to an agent."""
 
 from askwire._channels.base import Channel, Handled
+from askwire._rules.asks.match import Refused
 from askwire._rules.chats.chat import Chat, Failure, Posted
 from askwire._rules.chats.inbound import InboundMessage
-from askwire._service.asks import statuses
-from askwire._service.asks.answers import Answers
 from askwire._service.entry.wiring import Services
 from askwire._store.homes import Homes, code_in
 
@@ -17,48 +16,53 @@ class Dispatcher:
 
     def __init__(self, services: Services, channel: Channel, now: float) -> None:
         self._services = services
-        self._hearing = Answers(services, channel, now)
+        self._answers = services.answers(channel, now)
         self._now = now
 
     def on_message(self, message: InboundMessage) -> Handled:
-        """Asks come before agents. Chatter that is for neither leaves no trace."""
-        return (
-            self._as_pairing(message)
-            or self._hearing.hear(message)
-            or self._as_turn(message)
-            or self._hearing.hear_straggler(message)
-            or Handled()
-        )
-
-    def on_delivery(self, ref: str, chat: Chat, post: Posted) -> None:
-        statuses.record(self._services, ref, chat, post, self._now)
+        """Offer a message to the asks, then to the agents. Chatter that is for neither leaves no trace."""
+        result = self._as_pairing(message) or self._answers.receive(message)
+        if result is None or (isinstance(result, Refused) and result.may_be_for_agent):
+            result = self._as_turn(message) or result
+        return self._explained(message, result)
 
     def on_edit(self, message: InboundMessage) -> Handled:
-        return Handled()
+        return self._explained(message, self._answers.receive_edit(message))
+
+    def on_delivery(self, ref: str, chat: Chat, post: Posted) -> None:
+        self._services.statuses.posted(ref, chat, post, self._now)
 
     def on_arrival(self, ref: str, chat: Chat, message: str) -> None:
-        pass
+        self._services.statuses.arrived(ref, chat, message)
 
     def on_failure(self, ref: str | None, chat: Chat, message: str, failure: Failure) -> None:
         if ref:
-            statuses.record(self._services, ref, chat, failure, self._now)
+            self._services.statuses.failed(ref, chat, failure, self._now, message=message)
         else:
-            statuses.record_failure_of(self._services, chat, message, failure, self._now)
+            self._services.statuses.message_failed(chat, message, failure, self._now)
 
-    def _as_pairing(self, answer: InboundMessage) -> Handled | None:
-        """Someone has opened the link that `askwire connect` printed, to make this chat home."""
-        if not answer.command or (code := code_in(answer.text)) is None:
+    def _explained(self, message: InboundMessage, result: Handled | Refused | None) -> Handled:
+        if isinstance(result, Refused):
+            return self._services.hints.explain(message, result, self._now)
+        return result or Handled()
+
+    def _as_pairing(self, message: InboundMessage) -> Handled | None:
+        """Make this chat the home chat, if someone has opened the link that `askwire connect` printed."""
+        if not message.command or (code := code_in(message.text)) is None:
             return None
-        paired = Homes(self._services.table).pair(code, answer.chat.target)
-        if not self._services.chats.first_time(answer.key):
+        paired = Homes(self._services.table).pair(code, message.chat.target)
+        if not self._services.chats.first_time(message.key):
             return Handled()
-        return Handled(hint=_PAIRED if paired else _NOT_PAIRED.format(platform=answer.chat.platform))
+        return Handled(hint=_PAIRED if paired else _NOT_PAIRED.format(platform=message.chat.platform))
 
-    def _as_turn(self, answer: InboundMessage) -> Handled | None:
-        addressed = answer.sender.kind == "person" and (answer.chat.direct or answer.mentions_bot)
-        if not addressed or not self._services.config.get().agents:
+    def _as_turn(self, message: InboundMessage) -> Handled | None:
+        replies_to_bot = message.quoted is not None and message.quotes_bot and not message.in_thread
+        addressed = message.chat.direct or message.mentions_bot or replies_to_bot
+        from_a_person = message.sender.kind == "person" and message.source != "app"
+        if not addressed or not from_a_person or not self._services.config.get().agents:
             return None
         # Imported here, so that answering an ask never pays for it.
         from askwire._service.conversations import queue
 
-        return queue.hear(self._services, self._hearing.named(answer))
+        sender = message.sender.called(self._answers.name_of(message))
+        return queue.hear(self._services, message.but(sender=sender))

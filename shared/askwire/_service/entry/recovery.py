@@ -1,9 +1,8 @@
 """Finishing what a crash left undone, with no second chance from the platform or the caller."""
 
+from collections.abc import Callable
 from typing import Any
 
-from askwire._rules.asks import schedule
-from askwire._service.asks import changes
 from askwire._service.conversations import recovery as conversations
 from askwire._service.entry.wiring import Services
 from askwire._service.telemetry import log_failure, logger
@@ -46,7 +45,9 @@ def restart(services: Services, execution_name: str) -> None:
     ref, _, run = execution_name.partition("-")
     logger.set_correlation_id(ref)
     is_shift = conversations.is_shift(ref)
-    if not (conversations.is_unfinished if is_shift else _is_unfinished)(services, ref):
+    if not (
+        conversations.is_unfinished(services, ref) if is_shift else services.ask_recovery.is_unfinished(ref)
+    ):
         return
     runs = int(run) if run.isdecimal() else 1
     if runs >= MAX_RUNS and is_shift:
@@ -56,23 +57,11 @@ def restart(services: Services, execution_name: str) -> None:
         return
     if runs >= MAX_RUNS:
         raise GaveUp(f"{runs} executions of {ref} have died.")
-    (services.shifts if is_shift else services.workflows).start(ref, runs + 1)
+    (services.conversation_scheduler if is_shift else services.ask_scheduler).start(ref, runs + 1)
     logger.warning("restarted", run=runs + 1)
 
 
-def _is_unfinished(services: Services, ref: str) -> bool:
-    ask = services.asks.get(ref)
-    return ask is not None and (not ask.told or bool(schedule.stale_deliveries(ask)))
-
-
-def _attend_to(services: Services, ref: str) -> None:
-    ask = services.asks.get(ref)
-    if ask is None or ask.told:
-        return
-    if schedule.needs_starting(ask):
-        services.workflows.start(ref)
-    changes.wake(services, ask)
-    changes.publish(services, ask)
-
-
-_ATTENDANTS = {"ask": _attend_to, "conversation": conversations.attend_to}
+_ATTENDANTS: dict[str, Callable[[Services, str], None]] = {
+    "ask": lambda services, ref: services.ask_recovery.attend_to(ref),
+    "conversation": conversations.attend_to,
+}

@@ -3,6 +3,7 @@
 import base64
 from typing import Any
 
+from askwire._channels import http
 from askwire._channels.base import Channel, Unreadable, WebhookRequest, WebhookResponse
 from askwire._channels.registry import NotConnected
 from askwire._rules import limits
@@ -39,7 +40,8 @@ def receive(services: Services, platform: str, request: WebhookRequest) -> Webho
     try:
         if (channel := _verified(services, platform, request, now)) is None:
             return _refused(platform, WebhookResponse(401, "The signature is missing, stale or wrong."))
-        return _receive(services, channel, request, now)
+        with http.time_budget():
+            return _receive(services, channel, request, now)
     except Unreadable:
         # Sending it again would not help, and a platform disables a webhook that keeps failing.
         logger.info("ignored a webhook of unknown shape", platform=platform)

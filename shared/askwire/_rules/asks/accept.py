@@ -1,0 +1,99 @@
+"""Answers that have won but are not complete: the sender's name or the rest of the text is still to come.
+
+An outcome never changes, so it is not made until they are. Meanwhile no other answer, cancel or
+deadline can take the accepted answer's place.
+"""
+
+from collections.abc import Callable
+
+from askwire._rules.asks.ask import Accepted, Answer, Ask
+from askwire._rules.asks.judge import judge
+from askwire._rules.asks.refusals import Refusal
+from askwire._rules.chats.inbound import InboundMessage
+
+# How long the next part of a split message may take to come, and a name to be looked up.
+CONTINUES_WITHIN_S = 3
+_NAMED_WITHIN_S = 2
+# Telegram's apps drop the white space at which they cut a text. A part this long had none to cut at.
+_CUT_MID_WORD_CHARS = 4_096
+
+
+def offer(ask: Ask, answer: Answer) -> Ask | Refusal:
+    """Judge an answer, and put off the outcome if the answer ends the ask but is not complete."""
+    judged, message = judge(ask, answer), answer.message
+    if isinstance(judged, Refusal) or judged is ask or not judged.ended:
+        return judged
+    wait_s = (
+        CONTINUES_WITHIN_S if message.may_continue else _NAMED_WITHIN_S if message.sender.name is None else 0
+    )
+    return ask.but(accepted=Accepted(answer=answer, settle_at=answer.at + wait_s)) if wait_s else judged
+
+
+def settle(ask: Ask) -> Ask:
+    """Make the outcome from the accepted answer as it now stands, if there is one."""
+    if ask.accepted is None:
+        return ask
+    judged = judge(ask.but(accepted=None), ask.accepted.answer)
+    return ask.but(accepted=None) if isinstance(judged, Refusal) else judged
+
+
+def named(ask: Ask, key: str, name: str) -> Ask:
+    """Give a name to the sender of the message `key`, wherever the open ask holds it."""
+
+    def with_name(message: InboundMessage) -> InboundMessage:
+        return message.but(sender=message.sender.called(name))
+
+    if ask.ended:
+        return ask
+    changed = _with_message(ask, key, with_name)
+    votes = tuple(
+        vote.but(sender=vote.sender.called(name)) if vote.answer == key else vote for vote in ask.votes
+    )
+    if votes != ask.votes:
+        changed = changed.but(votes=votes, vote_changes=ask.vote_changes + 1)
+    if _is_accepted(changed, key) and changed.accepted and not changed.accepted.answer.message.may_continue:
+        return settle(changed)
+    return ask if changed == ask else changed
+
+
+def continued(ask: Ask, key: str, rest: InboundMessage, now: float) -> tuple[Ask, Refusal | None]:
+    """Join `rest` to the stored message `key`. If the whole is no answer, the message is dropped."""
+    if ask.settled_by == key:
+        return ask, Refusal.REST_TOO_LATE
+    if ask.accepted and rest.key in ask.accepted.continued_by:
+        return ask, None
+    joined = _with_message(ask, key, lambda first: _joined(first, rest))
+    if not joined.accepted or not _is_accepted(joined, key):
+        return (ask if joined == ask else joined), None
+    reopened = joined.but(accepted=None)
+    if isinstance(refusal := judge(reopened, joined.accepted.answer), Refusal):
+        return reopened.but(retracted=(*ask.retracted, key)), refusal
+    continued_by = (*joined.accepted.continued_by, rest.key)
+    return joined.but(
+        accepted=joined.accepted.but(settle_at=now + CONTINUES_WITHIN_S, continued_by=continued_by)
+    ), None
+
+
+def _joined(first: InboundMessage, rest: InboundMessage) -> InboundMessage:
+    mid_word = len(first.text.rpartition("\n")[2]) >= _CUT_MID_WORD_CHARS
+    separator = "" if mid_word or first.text[-1:].isspace() or not (first.text and rest.text) else "\n"
+    return first.but(
+        text=first.text + separator + rest.text,
+        unreadable=first.unreadable or rest.unreadable,
+        source=rest.source if first.source == "own" else first.source,
+    )
+
+
+def _is_accepted(ask: Ask, key: str) -> bool:
+    return ask.accepted is not None and ask.accepted.answer.message.key == key
+
+
+def _with_message(ask: Ask, key: str, change: Callable[[InboundMessage], InboundMessage]) -> Ask:
+    """Change the message `key` where it is accepted, or held for a post in flight."""
+
+    def changed(answer: Answer) -> Answer:
+        return answer.but(message=change(answer.message)) if answer.message.key == key else answer
+
+    deliveries = tuple(delivery.but(held=tuple(map(changed, delivery.held))) for delivery in ask.deliveries)
+    accepted = ask.accepted and ask.accepted.but(answer=changed(ask.accepted.answer))
+    return ask.but(deliveries=deliveries, accepted=accepted)

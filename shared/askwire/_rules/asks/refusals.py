@@ -1,0 +1,42 @@
+"""The reasons why a message does not count as an answer."""
+
+from enum import Enum
+
+
+class Refusal(Enum):
+    """Each value is the hint that the sender gets."""
+
+    TOO_LATE = "Too late: the deadline for this question has passed."
+    ALREADY_ANSWERED = "Too late: this question has already been answered."
+    WITHDRAWN = "Too late: this question was withdrawn."
+    NOT_ALLOWED = "That didn't count: you are not allowed to answer this question."
+    ANONYMOUS = "That didn't count: this question cannot be answered anonymously."
+    NOT_ALL_POSTED = (
+        "That didn't count: the rest of the question had not been posted. Read it all, then answer."
+    )
+    FORWARDED = "That didn't count: it is a forwarded message. Please answer in your own words."
+    THROUGH_AN_APP = "That didn't count: an app posted it in your name. Please answer here yourself."
+    NO_TEXT = "That didn't count: please answer in text."
+    NOT_ALL_TEXT = "That didn't count: part of it cannot be passed on. Please answer in text alone."
+    TOO_LONG = "That didn't count: it is too long. Please shorten it."
+    NOT_A_CHOICE = "That didn't count: please pick one of the choices."
+    NOT_YES_OR_NO = "That didn't count: press Approve or Reject, or reply with just yes, no, or no: reason."
+    BARE_APPROVAL = "That didn't count: press Approve or Reject on the question itself."
+    THREAD_HAS_TALK = "That didn't count: people are talking in this thread, so press Approve to approve."
+    ALREADY_VOTED = "Your approval is already counted. This needs other people too."
+    VOTE_WITHDRAWN = "Your approval is withdrawn, because you changed its message. To vote, press a button."
+    EDITED = "That didn't count: an edit cannot answer. Please send a new reply."
+    EDITED_TOO_LATE = "Too late: your answer has been passed on as you first wrote it."
+    REST_TOO_LATE = "That didn't count: it came too long after the first part, which was passed on alone."
+    SEVERAL_OPEN = "Several questions are open here. Please reply to the one that you mean."
+    ANOTHER_JUST_ENDED = (
+        "That didn't count: another question here has just ended. Please reply to the one that you mean."
+    )
+    NOT_THE_QUESTION = "That didn't count: please reply to the question itself."
+    UNKNOWN_BUTTON = "This button belongs to no open question."
+
+
+LATE = frozenset({Refusal.TOO_LATE, Refusal.ALREADY_ANSWERED, Refusal.WITHDRAWN})
+# Other words would be refused just the same, so one hint is enough.
+FINAL = LATE | {Refusal.NOT_ALLOWED, Refusal.ANONYMOUS, Refusal.ALREADY_VOTED, Refusal.THROUGH_AN_APP}
+ABOUT_EDITS = frozenset({Refusal.VOTE_WITHDRAWN, Refusal.EDITED, Refusal.EDITED_TOO_LATE})

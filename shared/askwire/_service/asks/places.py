@@ -1,0 +1,64 @@
+"""Each ask's place in its chats' lists of open asks."""
+
+from askwire._rules.asks import deliver
+from askwire._rules.asks.ask import Ask, Delivery
+from askwire._rules.asks.open_asks import ClosedAsk, OpenAsk
+from askwire._rules.chats.chat import Chat, Failure
+from askwire._store.asks import Asks
+from askwire._store.chats import Chats
+from askwire._store.config import ConfigStore
+from askwire._store.table import Clock
+
+# An ask is listed just before it is stored. After this long, the call that listed it is over.
+_STORED_WITHIN_S = 30
+
+
+class Places:
+    def __init__(self, asks: Asks, chats: Chats, config: ConfigStore, clock: Clock) -> None:
+        self._asks = asks
+        self._chats = chats
+        self._config = config
+        self._clock = clock
+
+    def take(self, ask: Ask, index: int, chat: Chat) -> Failure | None:
+        """List a delivery as open in its chat. This comes before the post, so no answer is too early."""
+        config = self._config.get()
+        delivery = deliver.routed(ask, index, chat, config.settings_for(chat)).deliveries[index]
+        entry, cap = OpenAsk.of(ask, delivery), config.limits.open_per_chat
+        if self._chats.enter(chat.address, entry, cap=cap):
+            return None
+        if self._drop_abandoned(chat.address) and self._chats.enter(chat.address, entry, cap=cap):
+            return None
+        detail = (
+            f"{cap} asks are already open in '{delivery.target}'. "
+            "Wait for some to end, or raise open_per_chat under [limits] in askwire.toml."
+        )
+        return Failure(reason="too_many_open", detail=detail)
+
+    def take_under_new_ids(self, before: Delivery, ask: Ask, index: int) -> None:
+        """List a delivery under ids that the platform turned out to use for its chat."""
+        delivery, known = ask.deliveries[index], before.chat.addresses if before.chat else ()
+        for address in delivery.chat.addresses if delivery.chat and not ask.ended else ():
+            if address not in known:
+                self._chats.enter(address, OpenAsk.of(ask, delivery), cap=None)
+
+    def free(self, ask: Ask) -> None:
+        """Unlist an ask that has ended."""
+        for index, delivery in enumerate(ask.deliveries if ask.ended else ()):
+            for address in delivery.chat.addresses if delivery.chat else ():
+                self._chats.leave(address, OpenAsk.of(ask, delivery), ClosedAsk.of(ask, index))
+
+    def _drop_abandoned(self, address: str) -> bool:
+        """Unlist what a crash left behind: overdue asks, and asks that were never stored. True if any."""
+        here, now = self._chats.open_asks(address), self._clock()
+        unposted = [
+            entry
+            for entry in here.entries
+            if entry.name not in here.indexed and entry.created_at < now - _STORED_WITHIN_S
+        ]
+        stored = {ask.ref for ask in self._asks.get_many(entry.ref for entry in unposted)}
+        abandoned = [entry for entry in unposted if entry.ref not in stored]
+        abandoned += [entry for entry in here.entries if entry.deadline <= now]
+        if abandoned:
+            self._chats.drop(address, abandoned)
+        return bool(abandoned)
