@@ -33,7 +33,7 @@ def test_in_privacy_mode_the_question_says_how_to_be_heard(scene):
     assert "Reply to this message" in scene.box.calls("telegram", "sendMessage")[-1].params["text"]
 
 
-def test_edits_commands_and_replies_to_other_things_do_not_answer_but_a_caption_does(scene):
+def test_edits_commands_and_replies_to_other_things_do_not_answer(scene):
     chat = scene.direct(TELEGRAM)
     aside = chat.say("Hello").message
     ask = scene.ask(chat, "What does the screen show?")
@@ -47,10 +47,10 @@ def test_edits_commands_and_replies_to_other_things_do_not_answer_but_a_caption_
     elsewhere = chat.say("That", send=False).payload["message"] | {"external_reply": {"message_id": 5}}
     scene.box.deliver("telegram", {"update_id": 3, "message": elsewhere})
     assert scene.is_open(ask)
-    scene.box.deliver("telegram", {"update_id": 4, "message": wordless | {"photo": [], "caption": "A 502"}})
+    assert set(hints(chat)) == {"That didn't count: please reply to the question itself."}
+    chat.say("A 502")
 
     assert scene.outcome(ask).text == "A 502"
-    assert hints(chat) == ["That didn't count: please reply to the question itself."] * 2
 
 
 def test_an_anonymous_admin_can_answer_but_never_approve(scene):
@@ -143,3 +143,59 @@ def test_a_struck_out_yes_approves_nothing(scene):
     assert scene.box.deliver("telegram", update).status_code == 200
 
     assert scene.is_open(ask)
+
+
+def test_a_photo_with_a_caption_is_refused_because_the_caller_would_get_only_the_caption(scene):
+    chat = scene.direct(TELEGRAM)
+    ask = scene.ask(chat, "What does the screen show?")
+    update = ask.question.reply("This", send=False).payload
+    update["message"] |= {"photo": [{"file_id": "1"}], "caption": update["message"].pop("text")}
+
+    scene.box.deliver("telegram", update)
+
+    assert scene.is_open(ask)
+    assert len(hints(chat)) == 1
+
+
+def test_an_answer_that_the_app_splits_arrives_whole(scene):
+    chat = scene.direct(TELEGRAM)
+    ask = scene.ask(chat, "Paste the log, please.")
+    log = "a" * 2_500 + "\n" + "b" * 2_500
+    first = ask.question.reply(log, send=False)
+
+    first.send()
+
+    assert first.message.text == "a" * 2_500
+    assert scene.outcome(ask).text.split() == log.split()
+    assert hints(chat) == []
+
+
+def test_an_edited_vote_is_withdrawn_and_its_author_is_told(scene):
+    chat = scene.group(TELEGRAM)
+    ask = scene.approval(chat, "Deploy?", quorum=2)
+    vote = ask.question.reply("yes", user="ana").message
+
+    vote.edit("wait")
+    ask.question.press("Approve", user="ben")
+
+    assert scene.is_open(ask)
+    assert [post.reply_to for post in posts(chat)[1:]] == [vote]
+
+
+def test_a_broadcast_channel_takes_presses_and_refuses_a_free_text_question_at_once(scene):
+    channel = scene.box.chat(scene.chats.telegram.add_channel("ops_news"))
+
+    refused = scene.outcome(scene.start(channel.target, "Which region?"))
+    approval = scene.approval(channel, "Deploy?")
+    approval.question.press("Approve")
+
+    assert refused.status in ("no_route", "undelivered")
+    assert posts(channel) == [approval.question]
+    assert scene.outcome(approval).approved
+
+
+def test_a_topic_in_a_group_that_has_none_is_no_route(scene):
+    outcome = scene.start(f"{scene.group(TELEGRAM).target}:7", "Anyone?")
+
+    assert outcome.status == "no_route"
+    assert "has no topics" in outcome.detail

@@ -161,3 +161,29 @@ def test_a_failed_status_that_echoes_no_tag_ends_the_ask_too(scene, chat):
     scene.box.deliver("whatsapp", payload)
 
     assert scene.outcome(ask).reason == "rejected"
+
+
+def test_every_call_proves_the_app_secret(scene, chat, monkeypatch):
+    monkeypatch.setattr(scene.chats.whatsapp, "requires_proof", True)
+
+    assert scene.client.send(chat.target, "Hello.").status == "sent"
+
+
+def test_a_question_that_was_delivered_stays_open_when_it_is_also_reported_as_failed(scene, chat):
+    ask = scene.approval(chat, "Deploy?")
+    scene.chats.flush()
+
+    scene.chats.whatsapp.report(chat.room.owner, ask.question.id, ask.question.raw, 131026)
+    scene.chats.flush()
+    ask.question.press("Approve")
+
+    assert scene.outcome(ask).approved
+
+
+def test_a_forward_is_no_answer(scene, chat):
+    ask = scene.ask(chat, "Which account do we pay?")
+
+    chat.forward("Pay account 4711")
+
+    assert scene.is_open(ask)
+    assert len(hints(chat)) == 1

@@ -146,6 +146,41 @@ def test_privacy_mode_hides_chatter(rig, bot):
     assert [update["message"]["text"] for update in rig.payloads()] == ["/ask", "yes"]
 
 
+def test_privacy_mode_hides_mentions_and_other_bots_commands_unless_the_bot_is_an_admin(rig):
+    rig.chats.telegram.privacy_mode = True
+    chat = rig.chats.chat(f"telegram:{FORUM}")
+    texts = ("@askwire_bot hi", "/ask", "/ask@other_bot", "/ask@askwire_bot")
+
+    assert [text for text in texts if chat.say(text).heard] == ["/ask@askwire_bot"]
+    rig.chats.telegram.admin_in.add(chat.id)
+    assert all(chat.say(text).heard for text in texts)
+
+
+def test_edits_forwards_and_long_texts_are_reported_and_deletions_are_not(rig):
+    chat = rig.chats.chat("telegram")
+    message = chat.say("yes").message
+
+    message.edit("no")
+    message.delete()
+    chat.forward("Pay")
+    chat.say("a" * 2_100 + "\n" + "b" * 2_100)
+
+    _, edit, forward, *parts = map(Update.de_json, rig.payloads())
+    assert (edit.edited_message.id, edit.edited_message.text) == (int(message.id), "no")
+    assert forward.message.forward_origin.type == "hidden_user"
+    assert [part.message.text for part in parts] == ["a" * 2_100, "b" * 2_100]
+
+
+def test_a_post_in_a_broadcast_channel_is_no_message_and_has_no_sender(rig, bot):
+    channel = rig.chats.chat(rig.chats.telegram.add_channel("news"))
+
+    channel.say("Hello")
+
+    [update] = map(Update.de_json, rig.payloads())
+    assert (update.message, update.channel_post.from_user) == (None, None)
+    assert bot("get_chat", "@news").type == "channel"
+
+
 def test_some_people_cannot_be_written_to(rig, bot):
     stranger = rig.chats.add_user("dee", "telegram", has_written=False).removeprefix("telegram:")
     rig.chats.block("ana", "telegram")
