@@ -39,7 +39,9 @@ def test_every_timeout_means_a_bounded_time(given, meant):
     found = warnings.about(request(timeout_s=given), opened(), config=Config(), cap_s=3600)
 
     assert opened(timeout_s=given).deadline == NOW + meant
-    assert ["MaxTimeoutSeconds" in warning for warning in found] == [True] * (meant == 3600 != given)
+    capped, defaulted = meant == 3600 != given, meant == 120 and given is not None
+    assert ["MaxTimeoutSeconds" in warning for warning in found] == [True] * capped + [False] * defaulted
+    assert any("default of 120 seconds" in warning for warning in found) is defaulted
 
 
 LIMITS = {

@@ -112,3 +112,10 @@ def test_a_mistake_is_an_error_that_names_the_field(box, call, emulator):
 
     emulator.fail("askwire-api", "GetItem", code="AccessDeniedException", status=400, times=100)
     assert call(sample("get"))["errorType"] == "Unavailable"
+
+
+def test_an_unusable_timeout_warns_in_the_response(call):
+    request = {"op": "ask", "target": "nowhere", "text": "When?"}
+
+    assert "default of 120 seconds" in call(request | {"timeout_s": "soon"})["warnings"][0]
+    assert "warnings" not in call(request | {"timeout_s": "10m"})

@@ -24,6 +24,8 @@ def about(request: Start, ask: Ask, *, config: Config, cap_s: float) -> list[str
 
 
 def _limits(request: Start, config: Config, cap_s: float) -> Iterator[str]:
+    if request.timeout_warning:
+        yield request.timeout_warning
     if request.timeout_s > cap_s:
         yield (
             f"timeout_s is above this stack's cap, so it means {cap_s:.0f}. "
