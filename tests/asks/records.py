@@ -5,7 +5,8 @@ from askwire._rules.asks.requests import Start
 from askwire._rules.callers import Caller
 from askwire._rules.chats.chat import Chat
 from askwire._rules.chats.inbound import InboundMessage, Sender
-from askwire._rules.chats.people import Roster
+from askwire._rules.chats.roster import Roster
+from askwire._rules.chats.targets import PLATFORMS
 from askwire._rules.config.config import Config
 
 NOW = 1_800_000_000
@@ -15,9 +16,10 @@ OPS = Chat(platform="slack", id="C1", names=("#ops",))
 def opened(config=None, **fields):
     config = Config.parse(config or {})
     request = Start.parse({"op": "ask", "target": "slack:#ops", "text": "Deploy?", **fields})
-    roster = Roster(config.people, config.groups, lambda platform, handle: handle)
+    # With no look-ups, each handle is taken as an id. Tests may then answer from any platform.
+    roster = Roster(config, PLATFORMS, {})
     audience = roster.audience(request.responders, request.exclude, quorum=request.quorum)
-    mentions = roster.accounts("notify", request.notify)
+    mentions = roster.mentions(request.notify)
     return create.new_ask(
         request,
         Caller(),

@@ -94,7 +94,6 @@ def test_a_reminder_pings_only_those_who_have_not_voted():
         ({"responders": ["group:nobody"]}, "responders: 'group:nobody' names nobody"),
         ({"responders": ["slack:U1", "group:on-call"]}, "responders: .*Did you mean 'oncall'"),
         ({"exclude": ["person:anna"]}, "exclude: .*Did you mean 'ana'"),
-        ({"exclude": ["slack:S0ONCALL"]}, "exclude: .*user group"),
         ({"responders": ["slack:U1"], "exclude": ["telegram:1"]}, "responders: none of them"),
         ({"responders": ["telegram:3"]}, "responders: none of them"),
         ({"responders": ["slack:U2", "person:ben"], "quorum": 2}, "quorum: .*only 1"),

@@ -173,7 +173,7 @@ def test_both_ids_of_a_person_on_enterprise_grid_are_known(bot, chats):
     local = bot.id_of("ben")
     wide = f"W{local[1:]}"
 
-    assert (bot.slack.other_ids(local), bot.slack.other_ids(wide)) == ((wide,), (local,))
+    assert bot.slack.accounts([local, wide]) == dict.fromkeys((local, wide), (local, wide, "ben@example.com"))
     assert bot.sender(bot.ops.say("yes", user="ben", send=False)).also == (f"slack:{wide}",)
 
 
@@ -190,7 +190,8 @@ def test_an_answer_is_reported_with_no_call_and_has_a_name_once_one_is_known(bot
 def test_a_deactivated_account_is_nobody(bot, chats):
     chats.slack.deactivated.add("ben")
 
-    assert (bot.slack.account("ben@example.com"), bot.slack.knows(bot.id_of("ben"))) == (None, False)
+    assert bot.slack.account("ben@example.com") is None
+    assert bot.slack.accounts([bot.id_of("ben")]) == {bot.id_of("ben"): ()}
     with pytest.raises(NoSuchChat, match="deactivated"):
         bot.resolve("ben@example.com")
 

@@ -3,7 +3,7 @@
 import hmac
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 from askwire._channels.content import ADDRESS
@@ -72,12 +72,15 @@ class Channel(ABC):
     def account(self, handle: str) -> str | None:
         """Return the account id for the handle in `<platform>:<handle>`, or None if there is none."""
 
-    def knows(self, account: str) -> bool:
-        """Return False if the platform reports that the account does not exist. Most cannot check."""
-        return True
+    def accounts(self, handles: Collection[str]) -> dict[str, tuple[str, ...]]:
+        """Return each handle's ids and address, its main id first. Empty means no active account.
 
-    def other_ids(self, account: str) -> tuple[str, ...]:
-        """Return any further ids under which the same account's messages may arrive."""
+        Most platforms cannot be asked, so this checks only the form of an id.
+        """
+        return {handle: (found,) if (found := self.account(handle)) else () for handle in handles}
+
+    def members(self, user_group: str) -> tuple[str, ...]:
+        """Return the ids in a user group as it is now, with no cache. Empty if there is no such group."""
         return ()
 
     def parts(self, card: Card) -> list[Card]:

@@ -24,7 +24,7 @@ _LITERAL = re.compile(
     r"""|"(?:[^"\\\n]|\\.)*+"?|'[^'\n]*+'?|#[^\n]*+)""",
     re.DOTALL,
 )
-# What pasting from a page or a chat brings along.
+# Unusual spaces that come with text pasted from a page or a chat.
 _ODD_SPACES = re.compile("[\u00a0\u2000-\u200f\u202f\u2060\u3000\ufeff]")
 _CURLY_QUOTES = "\u2018\u2019\u201a\u201c\u201d\u201e\u00ab\u00bb"
 
@@ -36,7 +36,7 @@ class Change(NamedTuple):
 
 
 def read(path: str, defaults: Mapping[str, Any] | None = None) -> dict[str, Any]:
-    """The data of a file, or of standard input for `-`, checked. Raises RequestError for each mistake.
+    """Read and check a file, or standard input for `-`. Raises RequestError with a line for each mistake.
 
     `defaults` gives sections that the file may leave out.
     """
@@ -56,7 +56,7 @@ def read(path: str, defaults: Mapping[str, Any] | None = None) -> dict[str, Any]
 
 
 def settings(config: Config) -> dict[str, Any]:
-    """All that differs from the defaults."""
+    """Return the settings that differ from the defaults."""
     return config.model_dump(mode="json", exclude_defaults=True)
 
 
@@ -94,7 +94,7 @@ def _parse(text: str, name: str) -> dict[str, Any]:
 
 
 def _too_deep(syntax: str) -> bool:
-    """The parser recurses on brackets, and is quadratic in the parts of a dotted key."""
+    """Return whether brackets or dotted keys nest too deeply. The parser is slow or overflows on those."""
     depth = dots = 0
     for mark in re.findall(r"[][{}.,=\n]", syntax):
         depth = max(depth + (mark in "[{") - (mark in "]}"), 0)

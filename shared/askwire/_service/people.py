@@ -1,19 +1,16 @@
-"""Looking up the people that a request names."""
+"""Looking up the people that a request names. `Roster` says what to look up, and decides."""
 
 from collections.abc import Callable, Collection, Sequence
-from typing import TypeVar
+from itertools import groupby
 
 from askwire._channels.base import Channel
 from askwire._channels.errors import ChannelError, NoSuchChat, Rejected
 from askwire._channels.registry import Channels
-from askwire._rules import limits
 from askwire._rules.chats import targets
-from askwire._rules.chats.people import Audience, Roster, parse_person
-from askwire._rules.errors import RequestError, Unavailable
+from askwire._rules.chats.people import Audience, is_user_group, platform_of
+from askwire._rules.chats.roster import LookupResults, Lookups, Roster
+from askwire._rules.errors import AskwireError, RequestError, Unavailable
 from askwire._store.config import ConfigStore
-
-T = TypeVar("T")
-U = TypeVar("U")
 
 
 class People:
@@ -29,52 +26,84 @@ class People:
         quorum: int,
         platforms: Collection[str],
     ) -> Audience:
-        """Work out who may answer an ask that is posted on these platforms."""
-        audience = self._roster().audience(responders, exclude, quorum=quorum)
-        for kind, handle in map(parse_person, exclude):
-            if kind in targets.CHAT_PLATFORMS and "@" not in handle and not self._knows(kind, handle):
-                raise RequestError(f"exclude: '{kind}:{handle}' names nobody. Check the id.")
+        """Return who may answer an ask that is posted on these platforms."""
+        if responders is None and not exclude and quorum == 1:
+            return Audience()
+        roster, failure = self._roster(
+            platforms, lambda roster: roster.audience_lookups(responders, exclude, quorum=quorum)
+        )
+        audience = roster.audience(responders, exclude, quorum=quorum)
+        if failure and (audience.headcount(platforms) or 0) < quorum:
+            raise failure
         return audience
 
     def mentions(self, notify: Sequence[str], *, platforms: Collection[str]) -> tuple[str, ...]:
-        """The accounts to mention in a message that is posted on these platforms."""
-        ids = self._roster().accounts("notify", notify)
-        for platform in targets.PLATFORMS:
-            if sum(id.startswith(f"{platform}:") for id in ids) > limits.MAX_MENTIONS:
-                raise RequestError(
-                    f"notify: names over {limits.MAX_MENTIONS} people on {platform}. Name fewer."
-                )
-        return ids
+        """Return the accounts to mention in a message that is posted on these platforms."""
+        if not notify:
+            return ()
+        roster, _ = self._roster(platforms, lambda roster: roster.mention_lookups(notify))
+        return roster.mentions(notify)
 
     def linked_accounts(self, accounts: Sequence[str]) -> tuple[str, ...]:
-        """These accounts, and the others that the config gives to the same person."""
-        return (self._roster().audience(accounts, (), quorum=1).responders or ()) if accounts else ()
+        """Return these accounts, and the others that the config gives to the same person."""
+        roster, _ = self._roster(
+            targets.PLATFORMS, lambda roster: roster.audience_lookups(accounts, (), quorum=1)
+        )
+        return roster.linked_accounts(accounts)
 
     def includes(self, entry: str, accounts: Collection[str]) -> bool:
-        """Whether a config entry, such as `group:oncall`, names any of these accounts."""
+        """Return whether a config entry, such as `group:oncall`, names any of these accounts."""
+        platforms = set(map(platform_of, accounts))
         try:
-            return not set(accounts).isdisjoint(self._roster().accounts("start", [entry]))
+            roster, _ = self._roster(platforms, lambda roster: roster.membership_lookups(entry, accounts))
+            return roster.includes(entry, accounts)
         except RequestError:
-            # Someone who has left must not lock out the rest of the list.
+            # One entry that cannot be read must not lock out the rest of the list.
             return False
 
-    def _knows(self, platform: str, account: str) -> bool:
-        return self._ask(platform, account, lambda channel: channel.knows(account), unconnected=True)
+    def _roster(
+        self, platforms: Collection[str], needed: Callable[[Roster], Lookups]
+    ) -> tuple[Roster, AskwireError | None]:
+        """Look up all that a rule needs. Also return the error of an optional look-up that failed."""
+        config, failure = self._config.get(), None
+        results: dict[str, tuple[str, ...]] = {}
+        while True:
+            roster = Roster(config, platforms, results)
+            required, optional = needed(roster)
+            if required:
+                results.update(self._look_up(required))
+            elif optional and not failure:
+                try:
+                    results.update(self._look_up(optional))
+                except (RequestError, Unavailable) as error:
+                    failure = error
+            else:
+                return roster, failure
 
-    def _roster(self) -> Roster:
-        def look_up(platform: str, handle: str) -> str | None:
-            return self._ask(platform, handle, lambda channel: channel.account(handle), unconnected=handle)
+    def _look_up(self, handles: Collection[str]) -> LookupResults:
+        results: dict[str, tuple[str, ...]] = {}
+        for platform, batch in groupby(sorted(handles), platform_of):
+            results.update(self._look_up_on(platform, list(batch)))
+        return results
 
-        config = self._config.get()
-        return Roster(config.people, config.groups, look_up)
+    def _look_up_on(self, platform: str, handles: Sequence[str]) -> LookupResults:
+        def read(channel: Channel) -> LookupResults:
+            names = {handle: handle.partition(":")[2] for handle in handles}
+            found = channel.accounts([name for handle, name in names.items() if not is_user_group(handle)])
+            found |= {name: channel.members(name) for name in names.values() if name not in found}
+            return {
+                handle: tuple(f"{platform}:{each}" for each in found[name]) for handle, name in names.items()
+            }
 
-    def _ask(self, platform: str, handle: str, question: Callable[[Channel], T], *, unconnected: U) -> T | U:
-        """Ask a platform about a person. Nobody can answer from an unconnected one, so any name passes."""
+        what = f"{handles[0]!r} could not be looked up."
         try:
-            return self._channels.use(platform, question)
-        except NoSuchChat:
-            return unconnected
+            return self._channels.use(platform, read)
+        except NoSuchChat as error:
+            if any(map(is_user_group, handles)):
+                raise RequestError(f"{what} {error}") from None
+            # The platform is not connected, so nobody can answer there and any name passes.
+            return {handle: (handle,) for handle in handles}
         except Rejected as error:
-            raise RequestError(f"'{platform}:{handle}' could not be looked up. {error}") from None
+            raise RequestError(f"{what} {error}") from None
         except ChannelError as error:
-            raise Unavailable(f"'{platform}:{handle}' could not be looked up. {error}") from None
+            raise Unavailable(f"{what} {error}") from None

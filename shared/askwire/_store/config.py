@@ -1,13 +1,15 @@
-"""The live config."""
+"""Storing and reading the live config."""
 
+import logging
 from functools import lru_cache
 
 from askwire._cache import Cache
+from askwire._rules.config import stored
 from askwire._rules.config.config import Config
 from askwire._rules.errors import RequestError
 from askwire._store.table import Table
 
-# Short enough for `config apply` to wait it out, and long enough that the item isn't hot.
+# Short enough for `config apply` to wait it out, and long enough to keep reads of the item low.
 CACHED_FOR_S = 0.5
 MAX_BYTES = 256 * 1024
 
@@ -33,4 +35,9 @@ class ConfigStore:
 
 @lru_cache(maxsize=1)
 def _parse(text: str) -> Config:
-    return Config.model_validate_json(text)
+    config, warnings = stored.load(text)
+    for warning in warnings:
+        logging.getLogger("askwire").warning(
+            "In the live config, %s Upgrade askwire, or apply a corrected config.", warning
+        )
+    return config

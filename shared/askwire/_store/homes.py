@@ -1,25 +1,25 @@
-"""Home chats that `askwire connect` chose, and the one-time codes by which a chat asks to be one.
+"""Home chats that `askwire connect` chose, and the one-time codes that pair a chat as home.
 
-Such a home is written into the live config, and is also kept apart from it, so that applying a file
-that names no home on that platform does not take it away.
+Such a home is written into the live config, and is also stored separately, so that it stays when a
+file that names no home on that platform is applied.
 """
 
 import hashlib
+import json
 import re
 import secrets
 
 from askwire._rules.chats.targets import CHAT_PLATFORMS
-from askwire._rules.config.config import Config
 from askwire._store.table import FORMAT, ConditionFailed, Table
 
 CODE_LASTS_S = 15 * 60
 _START = re.compile(r"/start(?:@\w+)? (pair[0-9a-f]{32})")
-# The same chat may come again, so that a redelivery finishes what a crash began.
+# The same chat may use a code again, so that a redelivered webhook can finish after a crash.
 _SPENDABLE = "#code = :code AND #expires_at > :now AND (attribute_not_exists(#target) OR #target = :target)"
 
 
 def code_in(text: str) -> str | None:
-    """The code in the message that opening a pairing link sends."""
+    """Return the code in the /start message that a pairing link sends, or None."""
     found = _START.fullmatch(text.strip())
     return found[1] if found else None
 
@@ -29,14 +29,14 @@ class Homes:
         self._table = table
 
     def new_code(self, platform: str) -> str:
-        """Only its hash is stored, and it replaces the platform's last code."""
+        """Return a new pairing code, which replaces the platform's last one. Only its hash is stored."""
         code = f"pair{secrets.token_hex(16)}"
         expires_at = int(self._table.clock()) + CODE_LASTS_S
         self._table.put({"pk": f"pairing#{platform}", "code": _hash(code), "expires_at": expires_at})
         return code
 
     def pair(self, code: str, target: str) -> bool:
-        """Spend a code on making `target` home. False if it is wrong, old, or was spent on another chat."""
+        """Make `target` the home chat. Return False if the code is wrong, expired or used by another chat."""
         platform = target.partition(":")[0]
         try:
             spent = self._table.update(
@@ -62,8 +62,10 @@ class Homes:
         self._table.put({"pk": f"home#{platform}", "target": target})
         while True:
             was = (self._table.get("config") or {}).get("config", "{}")
-            config = Config.model_validate_json(was)
-            text = config.but(home={**config.home, platform: target}).model_dump_json(exclude_defaults=True)
+            # Edited as plain JSON, so that settings which this version does not know are kept.
+            data = json.loads(was)
+            data["home"] = {**data.get("home", {}), platform: target}
+            text = json.dumps(data, ensure_ascii=False, separators=(",", ":"))
             try:
                 # Conditional, so that a config applied just now is not undone.
                 self._table.update(

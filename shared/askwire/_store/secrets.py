@@ -16,7 +16,7 @@ RECHECK_AFTER_S = 2.0
 
 
 class SecretsUnavailable(Exception):
-    """Parameter Store failed, and no earlier read is at hand."""
+    """Parameter Store failed, and there is no earlier value to fall back on."""
 
 
 class Secrets:
@@ -27,10 +27,10 @@ class Secrets:
         self._last_known: dict[str, str | None] = {}
 
     def get(self, name: str, *, max_age_s: float = CACHED_FOR_S) -> str | None:
-        """The parameter's JSON, or None if there is none."""
+        """Return the parameter's JSON, or None if there is none."""
         if self._last_known.get(name) is None:
             max_age_s = min(max_age_s, RECHECK_AFTER_S)
-        found = self._cache.get(name, lambda: self._read_or_recall(name), max_age_s=max_age_s)
+        found = self._cache.get(name, lambda: self._read_or_last_known(name), max_age_s=max_age_s)
         if isinstance(found, SecretsUnavailable):
             raise SecretsUnavailable(*found.args)
         return found
@@ -50,11 +50,11 @@ class Secrets:
         parameter = _names.secret_parameter(self._stack, name)
         self._ssm.put_parameter(Name=parameter, Value=json.dumps(value), Type="SecureString", Overwrite=True)
 
-    def _read_or_recall(self, name: str) -> str | SecretsUnavailable | None:
+    def _read_or_last_known(self, name: str) -> str | SecretsUnavailable | None:
         try:
             self._last_known[name] = self.read(name)
         except (BotoCoreError, ClientError) as error:
             if name not in self._last_known:
-                # Returned, so that it is cached: a throttled store must not be asked harder.
+                # Returned and not raised, so that it is cached and a throttled store gets no more calls.
                 return SecretsUnavailable(f"Parameter Store could not be read: {error}")
         return self._last_known[name]

@@ -1,5 +1,6 @@
 """Slack as a channel."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
@@ -10,6 +11,7 @@ from askwire._channels.slack import blocks, events
 from askwire._channels.slack.api import Api, Credentials, SlackRejected
 from askwire._channels.slack.directory import Directory, name_of
 from askwire._channels.slack.markup import escape
+from askwire._channels.slack.people import People
 from askwire._channels.slack.senders import Senders
 from askwire._rules.chats.card import Card
 from askwire._rules.chats.chat import Chat, Posted
@@ -27,6 +29,7 @@ class Slack(Channel):
         self._credentials = credentials
         self._api = Api(credentials.token, credentials.api_url)
         self._directory = Directory(self._api)
+        self._people = People(self._api, self._directory)
         self._senders = Senders(credentials, self._directory)
 
     def resolve(self, target: Target) -> Chat:
@@ -35,11 +38,11 @@ class Slack(Channel):
     def account(self, handle: str) -> str | None:
         return self._directory.account(handle)
 
-    def knows(self, account: str) -> bool:
-        return self._directory.knows(account)
+    def accounts(self, handles: Collection[str]) -> dict[str, tuple[str, ...]]:
+        return self._people.accounts(handles)
 
-    def other_ids(self, account: str) -> tuple[str, ...]:
-        return self._directory.other_ids(account)
+    def members(self, user_group: str) -> tuple[str, ...]:
+        return self._people.members(user_group)
 
     def parts(self, card: Card) -> list[Card]:
         return blocks.parts(card)

@@ -43,16 +43,10 @@ class Directory:
 
     def account(self, handle: str) -> str | None:
         if "@" not in handle:
-            # U and W are people, B is a bot, and S is a user group, which `notify` can mention.
+            # U and W are people, B is a bot, and S is a user group.
             return handle.upper() if re.fullmatch(r"[UWBS][A-Z0-9]+", handle) else None
-        return self._user_id(handle)
-
-    def knows(self, account: str) -> bool:
-        return account[0] not in "UW" or self._user_id(account) is not None
-
-    def other_ids(self, account: str) -> tuple[str, ...]:
-        user = self._user_if_any(account) if account[0] in "UW" else None
-        return tuple(id for id in ids_of(user or {}) if id != account)
+        user = self.active_user(handle)
+        return str(user["id"]) if user else None
 
     def mentionable(self, account: str) -> str | None:
         """Return the id by which to mention an account. A B… id cannot be mentioned, but its bot user can."""
@@ -64,10 +58,12 @@ class Directory:
             )
         return None
 
-    def user(self, handle: str) -> dict[str, Any]:
+    def user(self, handle: str, *, max_age_s: float | None = None) -> dict[str, Any]:
         """Look up a user by id or e-mail address."""
         method, field = ("users.lookupByEmail", "email") if "@" in handle else ("users.info", "user")
-        return self._users.get(handle, lambda: self._api.read(method, **{field: handle})["user"])
+        return self._users.get(
+            handle, lambda: self._api.read(method, **{field: handle})["user"], max_age_s=max_age_s
+        )
 
     def cached_user(self, user_id: str) -> dict[str, Any]:
         """Return the user if a recent look-up found them, and else an empty dict. It makes no call."""
@@ -76,13 +72,11 @@ class Directory:
     def joined_channels(self) -> Iterator[Chat]:
         return self._channels("users.conversations", {})
 
-    def _user_id(self, handle: str) -> str | None:
-        user = self._user_if_any(handle)
-        return None if user is None or user.get("deleted") else str(user["id"])
-
-    def _user_if_any(self, handle: str) -> dict[str, Any] | None:
+    def active_user(self, handle: str, *, max_age_s: float | None = None) -> dict[str, Any] | None:
+        """Return the user, or None if there is none or the account is deactivated."""
         try:
-            return self.user(handle)
+            user = self.user(handle, max_age_s=max_age_s)
+            return None if user.get("deleted") else user
         except SlackRejected as error:
             if error.code in _NOT_FOUND:
                 return None

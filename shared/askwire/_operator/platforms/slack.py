@@ -45,6 +45,8 @@ SIGNING_SECRET = Secret(
     "Signing Secret", "ASKWIRE_SLACK_SIGNING_SECRET", r"[0-9a-f]{32}", "is 32 hexadecimal digits"
 )
 
+# An app without it works, except that no ask can name a user group.
+_USER_GROUP_SCOPE = "usergroups:read"
 _APPS = "https://api.slack.com/apps"
 _ADD_SCOPES = "Add them under OAuth & Permissions in the app's settings, and reinstall the app."
 _TEST_NEW_SECRET = (
@@ -56,6 +58,7 @@ _TEST_NEW_SECRET = (
 class _Identity(NamedTuple):
     answer: dict[str, Any]
     missing_scopes: list[str]
+    reads_user_groups: bool
 
     def __str__(self) -> str:
         return f"@{self.answer.get('user')} in {self.answer.get('team')}"
@@ -70,7 +73,7 @@ def manifest(stack: Stack) -> dict[str, Any]:
             "app_home": {"messages_tab_enabled": True, "messages_tab_read_only_enabled": False},
             "bot_user": {"display_name": name, "always_online": True},
         },
-        "oauth_config": {"scopes": {"bot": list(SCOPES)}},
+        "oauth_config": {"scopes": {"bot": [*SCOPES, _USER_GROUP_SCOPE]}},
         "settings": {
             "event_subscriptions": {"request_url": url, "bot_events": list(EVENTS)},
             "interactivity": {"is_enabled": True, "request_url": url},
@@ -137,8 +140,11 @@ def check(stack: Stack, stored: str) -> Iterator[Finding]:
     yield ok("slack token", str(identity))
     if identity.missing_scopes:
         yield fault("slack scopes", f"The app lacks {', '.join(identity.missing_scopes)}.", _ADD_SCOPES)
+    elif identity.reads_user_groups:
+        yield ok("slack scopes", f"All {len(SCOPES) + 1} are granted.")
     else:
-        yield ok("slack scopes", f"All {len(SCOPES)} are granted.")
+        note = f"To name a user group in an ask, add {_USER_GROUP_SCOPE} too."
+        yield ok("slack scopes", f"The {len(SCOPES)} required ones are granted. {note}")
     body, now = b'{"type":"url_verification","challenge":"doctor"}', str(int(time.time()))
     digest = hmac.new(credentials.signing_secret.encode(), f"v0:{now}:".encode() + body, "sha256").hexdigest()
     headers = {"x-slack-request-timestamp": now, "x-slack-signature": f"v0={digest}"}
@@ -168,7 +174,9 @@ def _api(stored: str) -> Api:
 def _identity(api: Api) -> _Identity:
     response = api.call("auth.test", http.LOOKUP_TIMEOUT_S)
     granted = {scope.strip() for scope in response.headers.get("x-oauth-scopes", "").split(",")}
-    return _Identity(response.body, [scope for scope in SCOPES if scope not in granted])
+    return _Identity(
+        response.body, [scope for scope in SCOPES if scope not in granted], _USER_GROUP_SCOPE in granted
+    )
 
 
 def _events_page(api: Api, credentials: Credentials) -> str:

@@ -1,7 +1,7 @@
 """The send policy: which chats may be written to."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Literal
 
 from pydantic import Field, StringConstraints
@@ -27,9 +27,16 @@ class Policy(Input):
 
 
 class Names:
-    """Matches patterns against chats, knowing the config's aliases and home chats."""
+    """Matches patterns against chats, using the config's aliases, home chats and people."""
 
-    def __init__(self, *, aliases: Mapping[str, str], home: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        *,
+        aliases: Mapping[str, str],
+        home: Mapping[str, str],
+        people: Mapping[str, Sequence[str]] | None = None,
+    ) -> None:
+        self._people = people or {}
         self._aliases = aliases
         self._home = home
 
@@ -39,8 +46,9 @@ class Names:
         return policy.default == "allow" or any(self.covers(pattern, chat) for pattern in policy.allow)
 
     def forbids(self, policy: Policy, chat: Chat) -> bool:
-        for pattern in policy.deny:
-            # A bare platform may mean its home chat or all of it. Denying takes the wider reading.
+        # Version 0.1.0 stored "a, b" as one pattern. It denies both.
+        for pattern in (part for entry in policy.deny for part in re.split("[,;]", entry)):
+            # A bare platform may mean its home chat or all of it. Under deny it means all of it.
             if targets.spelling(pattern) == chat.platform or self.covers(pattern, chat):
                 return True
             if any(_might_match(form, chat) for form in self._forms(pattern)):
@@ -51,8 +59,11 @@ class Names:
         return any(matches(form, spelling) for form in self._forms(pattern) for spelling in chat.spellings)
 
     def _forms(self, pattern: str) -> Iterable[str]:
+        """Yield the pattern, and the targets of the aliases, home chats or person that it names."""
         pattern = targets.spelling(pattern)
         yield pattern
+        if pattern.startswith("person:"):
+            yield from self._people.get(pattern.removeprefix("person:").strip(), ())
         for name in (*self._aliases, *self._home):
             if matches(pattern, name):
                 try:
@@ -66,7 +77,7 @@ def denial(target: str) -> str:
 
 
 def matches(pattern: str, text: str) -> bool:
-    """Whether `text` fits a pattern whose only wildcard is `*`, ignoring case. It never backtracks."""
+    """Return whether `text` fits a pattern whose only wildcard is `*`, ignoring case, in linear time."""
     first, *rest = pattern.lower().split("*")
     text = text.lower()
     if not rest:
@@ -84,14 +95,14 @@ def matches(pattern: str, text: str) -> bool:
 
 
 def _might_match(pattern: str, chat: Chat) -> bool:
-    """Whether the pattern could match a spelling of the chat that its platform would not tell."""
+    """Return whether the pattern could match a name of the chat that its platform does not reveal."""
     if chat.may_also_be and re.fullmatch(chat.may_also_be, pattern, re.IGNORECASE):
         return True
     return chat.unnamed and _needs_a_name(pattern, chat.platform)
 
 
 def _needs_a_name(pattern: str, platform: str) -> bool:
-    """Whether the pattern could match an address or @name on this platform."""
+    """Return whether the pattern could match an address or @name on this platform."""
     head, colon, rest = pattern.partition(":")
     if not colon:
         return "*" in pattern

@@ -1,8 +1,11 @@
-"""Reading the names of chats and people."""
+"""Reading targets: the names of chats, as people type or paste them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
+
+from askwire._rules.chats import links
+from askwire._rules.model import did_you_mean
 
 CHAT_PLATFORMS = ("slack", "telegram", "discord", "whatsapp")
 PLATFORMS = (*CHAT_PLATFORMS, "agent")
@@ -26,14 +29,22 @@ class Target(NamedTuple):
 
 
 class BadTarget(ValueError):
-    """A target that names no chat. The message says why, and how to mend it."""
+    """A target that names no chat. The message gives the cause and the fix."""
 
 
 def parse(text: str) -> Target | None:
-    """Read `<platform>[:<chat>[:<thread>]]` in its one canonical spelling, or None if it isn't that."""
-    platform, *rest = (part.strip() for part in _INVISIBLE.sub("", text).split(":"))
+    """Read `<platform>[:<chat>[:<thread>]]`, a link or a mention. Return None for anything else."""
+    try:
+        platform, *rest = (part.strip() for part in _without_link(text).split(":"))
+    except links.BadLink:
+        return None
     platform = platform.lower()
-    if platform not in PLATFORMS or len(rest) > 2 or not all(rest) or _UNSTORABLE.search(text):
+    if (
+        platform not in PLATFORMS
+        or len(rest) > 2
+        or not all(rest)
+        or _UNSTORABLE.search(text + "".join(rest))
+    ):
         return None
     if not rest:
         return Target(platform)
@@ -41,16 +52,29 @@ def parse(text: str) -> Target | None:
 
 
 def spelling(text: str) -> str:
-    """The form in which two ways to write one target compare equal, with no look-up."""
+    """Return the canonical spelling, in which two ways to write one target are equal."""
     return str(parse(text) or _INVISIBLE.sub("", text).strip().lower())
 
 
-def expand(text: str, *, aliases: Mapping[str, str], home: Mapping[str, str]) -> Target:
-    """Follow an alias and a home chat, to a target that names a chat."""
+def is_list(text: str) -> bool:
+    """Return whether the text holds several targets or people, where one is expected."""
+    return re.search(rf"[,;]|\S\s+(?:{'|'.join(PLATFORMS)}|person|group):", text, re.IGNORECASE) is not None
+
+
+def expand(
+    text: str,
+    *,
+    aliases: Mapping[str, str],
+    home: Mapping[str, str],
+    people: Mapping[str, Sequence[str]] | None = None,
+) -> Target:
+    """Replace an alias, a person or a bare platform with the chat that it means. Raises BadTarget."""
     name = spelling(text)
+    if name.startswith("person:"):
+        return _first_account(name.removeprefix("person:").strip(), people or {})
     target = parse(aliases.get(name, text))
     if target is None:
-        raise BadTarget(_why_not(text.strip()))
+        raise BadTarget(why_not(text))
     if target.chat:
         return target
     if target.platform == "agent":
@@ -62,6 +86,26 @@ def expand(text: str, *, aliases: Mapping[str, str], home: Mapping[str, str]) ->
             f"Name a chat, or set {target.platform} under [home] in askwire.toml."
         )
     return at_home
+
+
+def _first_account(name: str, people: Mapping[str, Sequence[str]]) -> Target:
+    if name not in people:
+        raise BadTarget(f"{name!r} is not under [people] in askwire.toml.{did_you_mean(name, people)}")
+    if target := next(filter(None, map(parse, people[name])), None):
+        return target
+    raise BadTarget(f"{name!r} has no account under [people] in askwire.toml. Add one.")
+
+
+def _without_link(text: str) -> str:
+    """Replace a link or a mention, with or without a platform before it, by the target that it names."""
+    text = _INVISIBLE.sub("", text).strip()
+    head, _, rest = text.partition(":")
+    if (platform := head.strip().lower()) not in PLATFORMS:
+        return links.read(text) or text
+    linked = links.read(rest.strip())
+    if linked and not linked.startswith(f"{platform}:"):
+        raise links.BadLink(f"The link is to {linked.partition(':')[0]}, not to {platform}. Give it alone.")
+    return linked or text
 
 
 def _canonical(platform: str, chat: str) -> str:
@@ -78,7 +122,15 @@ def _canonical(platform: str, chat: str) -> str:
     return chat.lower()
 
 
-def _why_not(text: str) -> str:
+def why_not(text: str) -> str:
+    """Return why `parse` cannot read this text, with the fix."""
+    text = text.strip()
+    try:
+        _without_link(text)
+    except links.BadLink as error:
+        return str(error)
+    if text.lower().startswith("group:"):
+        return f"{text!r} is a list of people, not a chat. Name a chat, and give the group as responders."
     if text.lower() == ORIGIN:
         return "There is no origin here: the call is not part of a turn, and the client was given none."
     if text.partition(":")[0].strip().lower() in PLATFORMS:

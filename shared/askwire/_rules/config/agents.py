@@ -22,7 +22,7 @@ def _name(text: str) -> str:
     return text
 
 
-def _starter(text: str) -> str:
+def _who_may_start(text: str) -> str:
     return ANYONE if tidy(text) in (ANYONE, "*") else ":".join(parse_person(text))
 
 
@@ -51,7 +51,7 @@ class AgentSettings(Input):
     function: Annotated[str, _line(200), AfterValidator(_function)]
     description: Annotated[str, _line(MAX_BIO_CHARS)]
     start: Annotated[
-        tuple[Annotated[str, AfterValidator(_starter)], ...], Field(max_length=limits.MAX_PEOPLE), Many
+        tuple[Annotated[str, AfterValidator(_who_may_start)], ...], Field(max_length=limits.MAX_PEOPLE), Many
     ] = ()
     input: Annotated[Any, AfterValidator(input_schema.checked)] = input_schema.TEXT
     daily_budget_usd: Dollars | None = None
@@ -65,19 +65,19 @@ class ModelSettings(Input):
     api: Annotated[Literal["openai", "bedrock"], Tidy]
     model: Annotated[str, _line(300)]
     endpoint: Annotated[str, _line(500), AfterValidator(_endpoint)] | None = None
-    # For a million tokens. They are required, because a forgotten price would switch the budgets off.
+    # Prices for a million tokens. They are required, because a forgotten price would switch the budgets off.
     input_price_usd: Dollars
     output_price_usd: Dollars
 
     @model_validator(mode="after")
-    def _no_vendor_by_default(self) -> Self:
+    def _openai_needs_endpoint(self) -> Self:
         if self.api == "openai" and self.endpoint is None:
             raise ValueError("needs an endpoint: the address before /chat/completions.")
         return self
 
 
 def model_secret(alias: str) -> str:
-    """The name of the secret that holds a model's API key."""
+    """Return the name of the secret that holds a model's API key."""
     return f"model-{alias}"
 
 

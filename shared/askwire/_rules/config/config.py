@@ -1,17 +1,17 @@
 """The operator's config, as `askwire.toml` gives it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, field_validator
 
 from askwire._rules import limits
 from askwire._rules.chats import targets
 from askwire._rules.chats.chat import Chat
-from askwire._rules.chats.people import People, PersonId, parse_person
+from askwire._rules.chats.people import People, PersonId, is_user_group, parse_person
 from askwire._rules.chats.policy import Names, Policy
-from askwire._rules.config import input_schema
+from askwire._rules.config import formats, input_schema
 from askwire._rules.config.agents import (
     ANYONE,
     AgentName,
@@ -25,6 +25,8 @@ from askwire._rules.fields import Many
 from askwire._rules.model import Input, describe, did_you_mean
 from askwire._rules.parties import RESERVED_NAMES, ROUTER
 
+_MAX_MISTAKES_SHOWN = 50
+
 
 def _name(text: str) -> str:
     name = text.strip().lower()
@@ -35,6 +37,10 @@ def _name(text: str) -> str:
 
 def _target(text: str) -> str:
     target = targets.parse(text)
+    if target is None and "/" in text:
+        raise ValueError(targets.why_not(text[: limits.MAX_TARGET_CHARS]))
+    if target is None and targets.is_list(text):
+        raise ValueError("names several chats. Name one.")
     if target is None or len(text) > limits.MAX_TARGET_CHARS:
         near = did_you_mean(text.partition(":")[0].strip(), targets.PLATFORMS)
         raise ValueError(f"must be a target such as 'slack:#ops' or 'telegram:-1002000:7'.{near}")
@@ -42,7 +48,7 @@ def _target(text: str) -> str:
 
 
 def _distinct_keys(section: Any) -> Any:
-    """Keys that differ only in case or spaces would silently replace each other."""
+    """Refuse keys that differ only in case or spaces, since one would replace the other."""
     seen: set[str] = set()
     for key in section if isinstance(section, Mapping) else ():
         if (name := targets.spelling(str(key))) in seen:
@@ -89,23 +95,29 @@ class Config(Input):
 
     @classmethod
     def parse(cls, data: Mapping[str, Any]) -> Self:
-        """Raises RequestError with a line for each mistake."""
+        """Check a config strictly. Raises RequestError with a line for each mistake."""
         try:
             config = cls.model_validate(data)
         except ValidationError as error:
             raise RequestError("\n".join(describe(error, cls))) from None
-        # Checked here and not on every load, since it needs a library that is slow to import.
-        for name, agent in config.agents.items():
-            if mistake := input_schema.schema_mistake(agent.input):
-                raise RequestError(f"agents.{name}.input: {mistake}")
+        # These checks are not validators, so that a stored config still loads when they get stricter.
+        mistakes = [
+            *config._target_mistakes(),
+            *config._pattern_mistakes(),
+            *config._account_mistakes(),
+            *config._people_mistakes(),
+            *config._agent_mistakes(),
+        ]
+        if mistakes:
+            raise RequestError("\n".join(mistakes[:_MAX_MISTAKES_SHOWN]))
         return config
 
     @property
     def names(self) -> Names:
-        return Names(aliases=self.aliases, home=self.home)
+        return Names(aliases=self.aliases, home=self.home, people=self.people)
 
     def expand(self, target: str) -> targets.Target:
-        return targets.expand(target, aliases=self.aliases, home=self.home)
+        return targets.expand(target, aliases=self.aliases, home=self.home, people=self.people)
 
     def settings_for(self, chat: Chat) -> ChatSettings:
         found = [settings for pattern, settings in self.chats.items() if self.names.covers(pattern, chat)]
@@ -122,25 +134,16 @@ class Config(Input):
             return home
         return dict(_home(str(platform), chat) for platform, chat in _distinct_keys(home).items())
 
-    @model_validator(mode="after")
-    def _references_hold(self) -> Self:
-        mistakes = [
-            *self._alias_mistakes(),
-            *self._pattern_mistakes(),
-            *self._people_mistakes(),
-            *self._agent_mistakes(),
-        ]
-        if mistakes:
-            raise ValueError("\n".join(mistakes))
-        return self
-
-    def _alias_mistakes(self) -> list[str]:
-        reserved = (*targets.PLATFORMS, targets.ORIGIN)
-        return [
-            f"aliases.{name}: that name is reserved. Choose another."
-            for name in self.aliases
-            if name in reserved
-        ]
+    def _target_mistakes(self) -> Iterator[str]:
+        for name, text in self.aliases.items():
+            if name in (*targets.PLATFORMS, targets.ORIGIN):
+                yield f"aliases.{name}: that name is reserved. Choose another."
+            if text == "agent":
+                yield f"aliases.{name}: name the agent, as in 'agent:research'."
+        for section, entries in (("home", self.home), ("aliases", self.aliases)):
+            for name, text in entries.items():
+                if (target := targets.parse(text)) and (mistake := formats.chat_mistake(target)):
+                    yield f"{section}.{name}: {text!r} {mistake}"
 
     def _pattern_mistakes(self) -> list[str]:
         places = {
@@ -161,16 +164,43 @@ class Config(Input):
         ]
 
     def pattern_mistake(self, pattern: str) -> str | None:
-        """A pattern that can match nothing is a typo, and in a deny list a dangerous one."""
+        """Return why a pattern can match nothing, or None. Under deny, such a typo would deny nothing."""
         name = targets.spelling(pattern)
-        head = name.partition(":")[0]
-        target = targets.parse(name)
-        if target and target.platform == "slack" and re.fullmatch(r"[a-z_-][a-z0-9_-]*", target.chat or ""):
-            return f"{pattern!r} names no Slack chat. Did you mean 'slack:#{target.chat}'?"
-        if target or name in self.aliases or "*" in head:
+        head, _, rest = name.partition(":")
+        if name in self.aliases:
             return None
-        near = did_you_mean(head, (*targets.PLATFORMS, *self.aliases))
-        return f"{pattern!r} is not an alias or a target such as 'slack:#ops'.{near}"
+        if targets.is_list(name):
+            return f"{pattern!r} {formats.ONE_AT_A_TIME}"
+        if target := targets.parse(name):
+            mistake = formats.chat_mistake(target, wildcards=True)
+            return mistake and f"{pattern!r} {mistake}"
+        if head == "person":
+            if rest.strip() in self.people:
+                return None
+            return f"{pattern!r} is not under [people].{did_you_mean(rest, self.people)}"
+        if "/" in name:
+            return f"{pattern!r}: {targets.why_not(pattern)}"
+        known = (*targets.PLATFORMS, *self.aliases)
+        if "*" in head and any(each.startswith(head.partition("*")[0]) for each in known):
+            return None
+        return f"{pattern!r} is not an alias or a target such as 'slack:#ops'.{did_you_mean(head, known)}"
+
+    def _account_mistakes(self) -> Iterator[str]:
+        single = {f"people.{name}": ids for name, ids in self.people.items()}
+        bots = {f'chats."{pattern}".bots': chat.bots for pattern, chat in self.chats.items()}
+        several = {f"groups.{name}": members for name, members in self.groups.items()}
+        several |= {f"agents.{name}.start": agent.start for name, agent in self.agents.items()}
+        for place, entries in (single | bots | several).items():
+            for entry in entries:
+                if is_user_group(entry):
+                    if place not in several:
+                        yield f"{place}: {entry!r} is a Slack user group. Put it under [groups]."
+                elif place in bots and "@" in entry:
+                    yield f"{place}: {entry!r} is an address. Name a bot by its id, as in 'slack:B012AB3CD'."
+                elif entry.partition(":")[0] in targets.PLATFORMS and (
+                    mistake := formats.account_mistake(entry)
+                ):
+                    yield f"{place}: {entry!r} {mistake}"
 
     def _people_mistakes(self) -> list[str]:
         mistakes = []
@@ -193,6 +223,8 @@ class Config(Input):
     def _agent_mistakes(self) -> list[str]:
         mistakes = []
         for name, agent in self.agents.items():
+            if mistake := input_schema.schema_mistake(agent.input):
+                mistakes.append(f"agents.{name}.input: {mistake}")
             if name in RESERVED_NAMES:
                 mistakes.append(f"agents.{name}: that name is reserved. Choose another.")
             for other in agent.continue_from:
@@ -211,7 +243,7 @@ class Config(Input):
 
 
 def _home(key: str, chat: Any) -> tuple[str, str]:
-    """A home chat may be written with or without its platform, and as a number."""
+    """Return a home chat's platform and target. It may be written without its platform, or as a number."""
     platform = key.strip().lower()
     if platform not in targets.CHAT_PLATFORMS:
         raise ValueError(f"{key!r} is not a platform.{did_you_mean(platform, targets.CHAT_PLATFORMS)}")
@@ -219,4 +251,6 @@ def _home(key: str, chat: Any) -> tuple[str, str]:
         target = targets.parse(str(chat)) or targets.parse(f"{platform}:{chat}")
         if target and target.platform == platform and target.chat:
             return platform, str(target)
+        if target is None and "/" in str(chat):
+            raise ValueError(f"{platform}: {targets.why_not(str(chat)[: limits.MAX_TARGET_CHARS])}")
     raise ValueError(f"{platform} must be a chat on {platform}: its id, or on Slack a name such as '#ops'.")

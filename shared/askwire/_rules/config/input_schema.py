@@ -7,7 +7,7 @@ TEXT = "text"
 
 
 def checked(contract: Any) -> Any:
-    """The contract as it is stored. A schema may be a TOML table, or JSON in a string."""
+    """Return the contract as it is stored. A schema may be a TOML table, or JSON in a string."""
     if isinstance(contract, str) and contract.strip().lower() == TEXT:
         return TEXT
     try:
@@ -33,14 +33,14 @@ def schema_mistake(contract: Any) -> str | None:
 
 
 def parsed(text: str) -> Any:
-    """Raises ValueError for what Python reads but could not pass on: NaN, or half a surrogate pair."""
+    """Parse JSON. Raises ValueError for NaN or half a surrogate pair, which cannot be sent on."""
     value = json.loads(text)
     json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
     return value
 
 
 def breach(contract: Any, text: str) -> str | None:
-    """How `text` breaks the contract. It names the place and the rule, and repeats none of the text."""
+    """Return the rule of the contract that `text` breaks, or None. It repeats none of the text."""
     if contract == TEXT:
         return None
     import jsonschema

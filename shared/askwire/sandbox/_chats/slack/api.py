@@ -20,6 +20,8 @@ MAX_UPDATE_BYTES = 4_000  # documented as characters, but measured as bytes
 # Calls a minute, by each method's documented tier.
 LOOKUP_RATES = {
     "conversations.list": 20,
+    "users.list": 20,
+    "usergroups.users.list": 20,
     "auth.teams.list": 20,
     **dict.fromkeys(("conversations.info", "conversations.open", "conversations.history"), 50),
     **dict.fromkeys(("conversations.replies", "users.conversations", "users.lookupByEmail", "bots.info"), 50),
@@ -61,7 +63,9 @@ class Slack(Workspace):
             "conversations.history": self._history,
             "conversations.replies": self._replies,
             "users.conversations": self._joined,
+            "usergroups.users.list": self._user_group_members,
             "users.info": self._user_info,
+            "users.list": self._user_list,
             "users.lookupByEmail": self._user_by_email,
         }
 
@@ -261,6 +265,20 @@ class Slack(Workspace):
         if user is None:
             raise refuse("user_not_found")
         return {"user": self._profile(user)}
+
+    def _user_list(self, params: Json) -> Json:
+        self._need("users:read")
+        if self.org_wide and not params.get("team_id"):
+            raise refuse("missing_argument", arg="team_id")
+        colleagues = [user for user in (self.bot, *self.users.values()) if user.name not in self.outsiders]
+        page, more = _page(colleagues, params)
+        return {"members": [self._profile(user) for user in page], "response_metadata": more}
+
+    def _user_group_members(self, params: Json) -> Json:
+        self._need("usergroups:read")
+        if (names := self.user_groups.get(params.get("usergroup", ""))) is None:
+            raise refuse("no_such_subteam")
+        return {"users": [self.user(name).id for name in names if name not in self.deactivated]}
 
     def _bot_info(self, params: Json) -> Json:
         self._need("users:read")

@@ -21,7 +21,7 @@ TEAM_ID, APP_ID, BOT_ID = "T0SANDBOX01", "A0SANDBOX01", "B0SANDBOX01"
 OTHER_TEAM_ID = "T0OUTSIDE01"
 RELAY = {"id": "B0RELAY0001", "app_id": "A0RELAY0001", "name": "Relay"}
 SCOPES = (
-    *("app_mentions:read", "chat:write", "im:write", "users:read", "users:read.email"),
+    *("app_mentions:read", "chat:write", "im:write", "users:read", "users:read.email", "usergroups:read"),
     *(f"{kind}:{right}" for kind in ("channels", "groups", "im", "mpim") for right in ("history", "read")),
 )
 INTERACTIONS = (
@@ -62,6 +62,8 @@ class Workspace(StandIn):
         # Names of users. While there are outsiders, every channel is shared with their company.
         self.outsiders: set[str] = set()
         self.deactivated: set[str] = set()
+        # The names of the members of each user group, by its S… id.
+        self.user_groups: dict[str, list[str]] = {}
         # On Enterprise Grid, each user also has a W… id. An org-wide token must name a workspace in listings.
         self.enterprise_id: str | None = None
         self.org_wide = False
