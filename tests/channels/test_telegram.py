@@ -145,28 +145,34 @@ def test_a_struck_out_yes_approves_nothing(scene):
     assert scene.is_open(ask)
 
 
-def test_a_photo_with_a_caption_is_refused_because_the_caller_would_get_only_the_caption(scene):
+def test_an_album_gets_one_hint_and_a_text_that_follows_at_once_counts(scene):
     chat = scene.direct(TELEGRAM)
     ask = scene.ask(chat, "What does the screen show?")
-    update = ask.question.reply("This", send=False).payload
-    update["message"] |= {"photo": [{"file_id": "1"}], "caption": update["message"].pop("text")}
-
-    scene.box.deliver("telegram", update)
-
+    for caption in ("This", ""):
+        update = ask.question.reply("x", send=False).payload
+        del update["message"]["text"]
+        update["message"] |= {"photo": [{"file_id": "1"}], "caption": caption, "media_group_id": "1"}
+        scene.box.deliver("telegram", update)
     assert scene.is_open(ask)
+
+    ask.question.reply("A 502")
+
+    assert scene.outcome(ask).text == "A 502"
     assert len(hints(chat)) == 1
 
 
-def test_an_answer_that_the_app_splits_arrives_whole(scene):
+def test_an_answer_that_the_app_splits_arrives_whole_and_without_the_reply_to_another_ask(scene):
     chat = scene.direct(TELEGRAM)
-    ask = scene.ask(chat, "Paste the log, please.")
+    ask, other = scene.ask(chat, "Paste the log, please."), scene.ask(chat, "Which region?")
     log = "a" * 2_500 + "\n" + "b" * 2_500
     first = ask.question.reply(log, send=False)
 
     first.send()
+    other.question.reply("eu")
 
     assert first.message.text == "a" * 2_500
     assert scene.outcome(ask).text.split() == log.split()
+    assert scene.outcome(other).text == "eu"
     assert hints(chat) == []
 
 

@@ -24,6 +24,8 @@ class SplitMessage(NamedTuple):
     ref: str | None
     # Messages that are sent before this time belong to it.
     until: float
+    quoted: str | None = None
+    album: str | None = None
 
 
 class Chats:
@@ -133,10 +135,14 @@ class Chats:
 
     def split_message(self, address: str, sender: str) -> SplitMessage | None:
         item = self._table.get(f"split#{address}:{sender}")
-        return SplitMessage(item["key"], item.get("ref"), item["until_ms"] / 1000) if item else None
+        if not item:
+            return None
+        until = item["until_ms"] / 1000
+        return SplitMessage(item["key"], item.get("ref"), until, item.get("quoted"), item.get("album"))
 
     def remember_split_message(self, address: str, sender: str, split: SplitMessage) -> None:
         fields = {"key": split.key, "ref": split.ref, "until_ms": round(split.until * 1000)}
+        fields |= {"quoted": split.quoted, "album": split.album}
         self._table.put({"pk": f"split#{address}:{sender}", "expires_at": int(split.until) + 3_600, **fields})
 
     def first_time(self, what: str) -> bool:

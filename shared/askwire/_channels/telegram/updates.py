@@ -68,7 +68,7 @@ class _Message(Payload):
     venue: words.Venue | None = None
     location: words.Location | None = None
     quote: _Selection | None = None
-    media_group_id: str | None = None
+    media_group_id: Id | None = None
     message_thread_id: Number | None = None
     is_topic_message: bool = False
     reply_to_message: _Quoted | None = None
@@ -152,6 +152,7 @@ def read_message(raw: Any, bot: Credentials) -> InboundMessage | None:
         unreadable=bool(parts & {Part.FILE, Part.UNREADABLE}) or rich.unreadable or unknown_entity,
         may_continue=in_album or (typed and length >= _SHORTEST_FIRST_PART_UNITS),
         may_be_continuation=in_album or (typed and not command and not parts & {Part.FORWARDED, Part.APP}),
+        album=message.media_group_id,
         quoted=str(quoted.message_id) if quoted else elsewhere,
         quotes_bot=quotes_bot,
         ref=quoted.ref if quoted and quotes_bot else None,

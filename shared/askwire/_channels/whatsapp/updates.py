@@ -153,6 +153,7 @@ def _filled(envelope: InboundMessage, content: _Content) -> InboundMessage:
         unreadable=content.unreadable,
         may_continue=in_album,
         may_be_continuation=in_album,
+        album="unnamed" if in_album else None,
         quoted=quoted and token_of(quoted),
         ref=ref,
         choice=choice,

@@ -51,6 +51,8 @@ class InboundMessage(Model):
     may_continue: bool = False
     # True if it may be the rest of the sender's previous message.
     may_be_continuation: bool = False
+    # Shared by files that were sent together. Only the items of one album continue each other.
+    album: str | None = None
     # The message that it replies to, or that its button is on.
     quoted: str | None = None
     # False if `quoted` is known to be somebody else's message.

@@ -177,14 +177,15 @@ class Answers:
             if message.may_be_continuation
             else None
         )
-        in_time = split is not None and (message.sent_at or self.now) <= split.until
-        return split if split and in_time and split.key != message.key else None
+        if split is None or split.key == message.key or (message.sent_at or self.now) > split.until:
+            return None
+        # A reply to something else, or a text after an album, is a new message however soon it follows.
+        return split if message.quoted in (None, split.quoted) and message.album == split.album else None
 
     def _expect_more(self, message: InboundMessage, decision: Decision) -> None:
         found = decision.candidates[0] if isinstance(decision, InFlight) else decision
-        self._remember(
-            SplitMessage(message.key, found.ask.ref if isinstance(found, Match) else None, 0), message
-        )
+        ref = found.ask.ref if isinstance(found, Match) else None
+        self._remember(SplitMessage(message.key, ref, 0, message.quoted, message.album), message)
 
     def _continue(self, split: SplitMessage, message: InboundMessage) -> Result:
         """Join a message to its beginning. If the beginning was refused, its sender has been told."""
