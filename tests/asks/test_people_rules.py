@@ -6,10 +6,13 @@ import pytest
 
 from askwire import RequestError, Unavailable
 from askwire._channels.errors import Transient
+from askwire._rules.asks import warnings
+from askwire._rules.asks.requests import Start
 from askwire._rules.chats.inbound import Sender
 from askwire._rules.chats.people import Audience
 from askwire._rules.config.config import Config
 from askwire._service.people import People
+from tests.asks.records import opened
 
 SLACK, TELEGRAM, BOTH = ["slack"], ["telegram"], ["slack", "telegram"]
 ACTIVE = [("U1", "W1", "ana@x.io"), ("U2", "ben@x.io"), ("U3", "cy@x.io"), ("U4", "dee@x.io")]
@@ -101,6 +104,26 @@ def test_who_may_answer(platforms, options, may_answer):
 def test_a_restriction_that_cannot_be_enforced_is_refused_and_names_the_account(options, message):
     with pytest.raises(RequestError, match=f"^{message}"):
         Platforms().audience(BOTH, **options)
+
+
+@pytest.mark.parametrize(
+    ("platforms", "options", "expected"),
+    [
+        (BOTH, {"quorum": 2}, ["'slack:U4OLD' under [people]", "'slack:cy.old@x.io' under [people]"]),
+        (TELEGRAM, {"exclude": ["discord:9"]}, ["exclude bars nobody on telegram"]),
+        (TELEGRAM, {"exclude": ["person:ana", "discord:9"]}, ["exclude cannot bar 'discord:9'"]),
+        (TELEGRAM, {"exclude": ["person:ana"], "quorum": 2}, []),
+    ],
+)
+def test_the_caller_is_warned_of_stale_and_unlinked_accounts(platforms, options, expected):
+    first, *others = (f"{platform}:1" for platform in platforms)
+    fields = {"target": first, "escalate": [(0, other) for other in others], "approval": True, **options}
+    request = Start.parse({"op": "ask", "text": "Deploy?", **fields})
+    ask = opened(**fields | {"exclude": []}).but(audience=Platforms().audience(platforms, **options))
+
+    found = warnings.about(request, ask, config=CONFIG, cap_s=3600)
+
+    assert [warning[: len(start)] for warning, start in zip(found, expected, strict=True)] == expected
 
 
 def test_excluding_a_group_with_an_entry_from_a_later_version_is_refused():

@@ -12,7 +12,7 @@ from askwire._operator.destinations import Destination
 from askwire._operator.errors import SetupError, explain
 from askwire._operator.findings import Finding, fault, ok, warning
 from askwire._operator.stack import Stack
-from askwire._rules.chats.people import parse_person
+from askwire._rules.chats.people import is_user_group, platform_of
 from askwire._rules.config.config import Config
 
 _AWS_ERRORS = (BotoCoreError, ClientError)
@@ -124,16 +124,27 @@ def _destination(found: Destination) -> Finding:
 
 
 def _people(stack: Stack, config: Config, connected: Mapping[str, str]) -> Iterator[Finding]:
-    """Report addresses that match no account, since they silently make a group smaller."""
-    for section, entries in (("person", config.people), ("group", config.groups)):
-        for name, members in entries.items():
-            for platform, handle in map(parse_person, members):
-                try:
-                    if platform not in connected or stack.channels.get(platform).account(handle):
-                        continue
-                except (ChannelError, ValidationError):
-                    # The platform's own findings have the cause.
-                    continue
-                yield fault(
-                    f"{section} {name}", f"{platform}:{handle} is nobody.", "Correct it in askwire.toml."
-                )
+    """Report accounts that are not active, and user groups that are empty or cannot be read."""
+    places = [
+        (f"{section} {name}", member)
+        for section, entries in (("person", config.people), ("group", config.groups))
+        for name, members in entries.items()
+        for member in members
+    ]
+    for platform in connected:
+        here = [(place, member) for place, member in places if platform_of(member) == platform]
+        handles = {member: member.partition(":")[2] for _, member in here}
+        try:
+            channel = stack.channels.get(platform)
+            found = channel.accounts({handles[member] for member in handles if not is_user_group(member)})
+        except (ChannelError, ValidationError):
+            # The platform's own findings have the cause.
+            continue
+        for place, member in here:
+            try:
+                if not (
+                    channel.members(handles[member]) if is_user_group(member) else found[handles[member]]
+                ):
+                    yield fault(place, f"{member} is nobody.", "Correct it in askwire.toml.")
+            except ChannelError as error:
+                yield fault(place, f"{member} cannot be read.", str(error))

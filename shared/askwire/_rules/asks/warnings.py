@@ -9,7 +9,7 @@ from askwire._rules.asks.requests import Start
 from askwire._rules.chats import targets
 from askwire._rules.chats.chat import Chat
 from askwire._rules.chats.inbound import Sender
-from askwire._rules.chats.people import Audience
+from askwire._rules.chats.people import Audience, platform_of
 from askwire._rules.config.config import Config
 
 
@@ -19,7 +19,7 @@ def about(request: Start, ask: Ask, *, config: Config, cap_s: float) -> list[str
         *_limits(request, config, cap_s),
         *_escalations(request, config, cap_s),
         *_nobody(ask, platforms),
-        *_identities(ask, platforms),
+        *_identities(request, ask, platforms),
     ]
 
 
@@ -66,13 +66,21 @@ def _bars_its_owner(audience: Audience, chat: Chat) -> bool:
     return not (may_be_named or audience.admits(Sender(id=chat.address, also=chat.spellings)))
 
 
-def _identities(ask: Ask, platforms: set[str]) -> Iterator[str]:
-    """Accounts that the config doesn't link are different people, and anyone may answer this ask."""
-    if len(platforms) < 2 or ask.audience.responders is not None:
+def _identities(request: Start, ask: Ask, platforms: set[str]) -> Iterator[str]:
+    """Warn where askwire cannot tell that two accounts are one person's."""
+    for handle in ask.audience.stale:
+        yield (
+            f"{handle!r} under [people] is no active account, so its owner cannot answer from their other "
+            "accounts. Correct it in askwire.toml."
+        )
+    if not platforms or ask.audience.responders is not None:
         return
     fix = "Name the responders, or link each person's accounts under [people] in askwire.toml."
-    unguarded = platforms - {id.partition(":")[0] for id in ask.audience.excluded}
-    if ask.audience.excluded and unguarded:
-        yield f"exclude bars nobody on {' or '.join(sorted(unguarded))}, where this is asked too. {fix}"
-    if ask.quorum > 1 and not ask.audience.owners:
+    unguarded = platforms - set(map(platform_of, ask.audience.excluded))
+    elsewhere = [id for id in ask.audience.excluded if platform_of(id) not in platforms]
+    if request.exclude and unguarded:
+        yield f"exclude bars nobody on {' or '.join(sorted(unguarded))}, where this is asked. {fix}"
+    elif elsewhere:
+        yield f"exclude cannot bar {elsewhere[0]!r}, who has no known account where this is asked. {fix}"
+    if ask.quorum > 1 and len(platforms) > 1 and not ask.audience.owners:
         yield f"quorum counts a person once on each platform that this is asked on. {fix}"

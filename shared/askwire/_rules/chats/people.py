@@ -65,6 +65,8 @@ class Audience(Model):
     excluded: tuple[str, ...] = ()
     # For a quorum: account id -> the one person behind several accounts.
     owners: dict[str, str] = Field(default_factory=dict)
+    # For a warning: the first few inactive accounts whose owners were added to `excluded`.
+    stale: tuple[str, ...] = ()
     # The platforms that `excluded` and `owners` cover, or None for all. If the config later moves an
     # escalation to another platform, nobody there can be recognised, so nobody there may answer.
     platforms: tuple[str, ...] | None = None

@@ -25,6 +25,7 @@ LookupResults = Mapping[str, tuple[str, ...]]
 Handles = frozenset[str]
 
 _SLACK_ID = re.compile(r"slack:[UWBS][A-Z0-9]+")
+_MAX_WARNINGS = 3
 
 
 class Lookups(NamedTuple):
@@ -100,6 +101,7 @@ class Roster:
                 if len(ids := self._ids(person)) > 1
                 for id in ids
             },
+            stale=tuple(sorted(handles[0] for handles in stale.values())[:_MAX_WARNINGS]),
             platforms=self._enforceable() if exclude or quorum > 1 else None,
         )
         headcount = audience.headcount(self._platforms)
