@@ -154,3 +154,57 @@ def test_a_question_waits_out_a_workspaces_move_into_an_organisation(scene):
 
     assert scene.is_open(ask)
     assert scene.box.calls("slack", "chat.postMessage")[-2].response["error"] == "team_added_to_org"
+
+
+@pytest.fixture
+def grid(scene):
+    """The workspace is part of an Enterprise Grid organisation, and shares its channels with an outsider."""
+    slack = scene.chats.slack
+    slack.enterprise_id, slack.outsiders = "E0GRID", {"visitor"}
+    yield
+    slack.enterprise_id, slack.outsiders = None, set()
+
+
+@pytest.mark.usefixtures("grid")
+def test_an_outsider_approves_only_when_named(scene):
+    open_to_all = scene.approval(scene.group(SLACK), "Deploy?")
+    named = scene.approval(scene.group(SLACK), "Deploy?", responders=[scene.box.person("visitor", "slack")])
+
+    for ask in (open_to_all, named):
+        ask.question.press("Approve", user="visitor")
+
+    assert scene.is_open(open_to_all)
+    assert scene.outcome(named).approved
+
+
+@pytest.mark.usefixtures("grid")
+def test_a_person_is_excluded_by_their_organisation_wide_id(scene):
+    wide_id = scene.box.person("author", "slack").replace(":U", ":W")
+    ask = scene.approval(scene.group(SLACK), "Deploy?", exclude=[wide_id])
+
+    ask.question.press("Approve", user="author")
+
+    assert scene.is_open(ask)
+
+
+def test_neither_an_app_nor_a_forward_approves_for_a_named_person(scene):
+    chat = scene.group(SLACK)
+    ask = scene.approval(chat, "Deploy?", responders=[scene.box.person("ben", "slack")])
+    thread = chat.in_thread(ask.question.id)
+
+    scene.chats.slack.relay(thread, "yes", "ben")
+    thread.forward("yes", user="ben")
+
+    assert scene.is_open(ask)
+    assert {message.private_to for message in chat.messages} == {None, "ben"}
+
+
+def test_a_search_for_a_name_goes_on_from_where_a_rate_limit_stopped_it(scene):
+    before = len(scene.box.calls("slack", "conversations.list"))
+    scene.box.fail("slack", "conversations.list", 429, skip=1)
+
+    outcome = scene.client.ask("slack:#far-away", "Anyone?", 60)
+
+    first, refused, resumed, *_ = scene.box.calls("slack", "conversations.list")[before:]
+    assert first.params["cursor"] != refused.params["cursor"] == resumed.params["cursor"]
+    assert outcome.status == "no_route"

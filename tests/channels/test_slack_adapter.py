@@ -248,10 +248,10 @@ def test_a_name_is_found_among_the_bots_own_channels(bot, chats, org_wide):
 def test_a_search_resumes_where_the_rate_limit_stopped_it(bot, chats):
     chats.remove_bot("slack:#ops")
     chats.fail("slack", "conversations.list", 429, skip=1)
-    with pytest.raises(RateLimited):
+    with pytest.raises(RateLimited) as stopped:
         bot.resolve("#ops")
 
-    assert bot.resolve("#ops").id == bot.ops.id
+    assert Bot(chats).slack.resume(Target("slack", "#ops"), stopped.value.progress).id == bot.ops.id
     first, refused, resumed = (call.params["cursor"] for call in chats.calls("slack", "conversations.list"))
     assert first != refused == resumed
 

@@ -68,6 +68,10 @@ class Channel(ABC):
     def resolve(self, target: Target) -> Chat:
         """Look up the chat and all of its names, because the send policy checks each name."""
 
+    def resume(self, target: Target, progress: str) -> Chat:
+        """Like `resolve`, but continue from the `progress` of the `Transient` error that interrupted it."""
+        return self.resolve(target)
+
     @abstractmethod
     def account(self, handle: str) -> str | None:
         """Return the account id for the handle in `<platform>:<handle>`, or None if there is none."""

@@ -49,7 +49,8 @@ class Moved(Rejected):
 
 
 class Transient(ChannelError):
-    pass
+    # Set if a long search for a chat was interrupted. `Channel.resume` takes it.
+    progress: str | None = None
 
 
 class RateLimited(Transient):

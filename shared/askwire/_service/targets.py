@@ -18,10 +18,12 @@ class Targets:
         self._config = config
         self._channels = channels
 
-    def resolve(self, target: str, narrowing: Sequence[Policy] = ()) -> Chat | Failure:
+    def resolve(
+        self, target: str, narrowing: Sequence[Policy] = (), progress: str | None = None
+    ) -> Chat | Failure:
         """Find the chat, or say why not. Raises `Transient` if the platform cannot say just now."""
         try:
-            return self._resolve(target, narrowing)
+            return self._resolve(target, narrowing, progress)
         except targets.BadTarget as error:
             config = self._config.get()
             others = [*config.aliases, *config.home, *config.home.values(), *_with_a_platform(target)]
@@ -41,14 +43,17 @@ class Targets:
         permitted = all(config.names.permits(each, chat) for each in (config.policy, *narrowing))
         return chat if permitted else Failure(reason="policy", detail=policy.denial(target))
 
-    def _resolve(self, text: str, narrowing: Sequence[Policy]) -> Chat | Failure:
+    def _resolve(self, text: str, narrowing: Sequence[Policy], progress: str | None = None) -> Chat | Failure:
         config = self._config.get()
         target = config.expand(text)
         # Judged as spelled first, so that a denied name gets the same answer whether or not it exists.
         spelled = Chat(platform=target.platform, id=target.chat or "", thread=target.thread)
         if any(config.names.forbids(each, spelled) for each in (config.policy, *narrowing)):
             return Failure(reason="policy", detail=policy.denial(text))
-        chat = self._channels.use(target.platform, lambda channel: channel.resolve(target))
+        chat = self._channels.use(
+            target.platform,
+            lambda channel: channel.resume(target, progress) if progress else channel.resolve(target),
+        )
         return self.permitted(chat, text, narrowing)
 
     def _suggestion(self, target: str, others: Sequence[str], narrowing: Sequence[Policy]) -> str:

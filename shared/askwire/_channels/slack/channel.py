@@ -4,7 +4,6 @@ from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
-from askwire._channels import http
 from askwire._channels.base import Channel, Listener, WebhookRequest, WebhookResponse
 from askwire._channels.errors import Ambiguous, ChannelError
 from askwire._channels.slack import blocks, events
@@ -34,6 +33,9 @@ class Slack(Channel):
 
     def resolve(self, target: Target) -> Chat:
         return self._directory.resolve(target)
+
+    def resume(self, target: Target, progress: str) -> Chat:
+        return self._directory.resolve(target, progress)
 
     def account(self, handle: str) -> str | None:
         return self._directory.account(handle)
@@ -85,11 +87,10 @@ class Slack(Channel):
         body = events.read_body(request.body)
         if body.get("type") == "url_verification":
             return WebhookResponse.json({"challenge": str(body.get("challenge", ""))[:1000]})
-        with http.time_budget():
-            if message := events.message_in(body, self._senders):
-                self._show_hint(message, listener.on_message(message).hint)
-            elif message := events.edit_in(body, self._senders):
-                self._show_hint(message, listener.on_edit(message).hint)
+        if message := events.message_in(body, self._senders):
+            self._show_hint(message, listener.on_message(message).hint)
+        elif message := events.edit_in(body, self._senders):
+            self._show_hint(message, listener.on_edit(message).hint)
         return WebhookResponse()
 
     def name_of(self, sender: Sender) -> str | None:

@@ -1,5 +1,6 @@
 """Finding Slack's chats and people."""
 
+import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -24,17 +25,15 @@ class Directory:
         self._roots: Cache[str] = Cache(_CACHED_FOR_S * 10)
         self._users: Cache[dict[str, Any]] = Cache(_CACHED_FOR_S * 10)
         self._bot_users: Cache[str | None] = Cache(_CACHED_FOR_S * 10)
-        # For each name being searched for, the cursor at which each listing was interrupted.
-        self._searches: Cache[dict[str, str]] = Cache(_CACHED_FOR_S * 10)
 
-    def resolve(self, target: Target) -> Chat:
+    def resolve(self, target: Target, progress: str = "{}") -> Chat:
         if target.thread and not re.fullmatch(r"[0-9]{1,12}\.[0-9]{1,6}", target.thread):
             raise NoSuchChat(
                 "A Slack thread is named by its first message's ts, as in 'slack:#ops:1766458026.240809'."
             )
         name = target.chat or ""
         try:
-            chat = self._chats.get(name, lambda: self._find(name))
+            chat = self._chats.get(name, lambda: self._find(name, progress))
             return self._in_thread(chat, target.thread) if target.thread else chat
         except SlackRejected as error:
             if error.code in _NOT_FOUND:
@@ -82,9 +81,9 @@ class Directory:
                 return None
             raise
 
-    def _find(self, name: str) -> Chat:
+    def _find(self, name: str, progress: str) -> Chat:
         if name.startswith("#"):
-            return self._by_name(name[1:])
+            return self._by_name(name[1:], json.loads(progress))
         if "@" in name[1:] or re.fullmatch(r"[UW][A-Z0-9]+", name):
             user = self.user(name)
             if user.get("deleted"):
@@ -113,15 +112,18 @@ class Directory:
 
         return chat.but(thread=self._roots.get((chat.id, ts), look_up))
 
-    def _by_name(self, name: str) -> Chat:
+    def _by_name(self, name: str, cursors: dict[str, str]) -> Chat:
         """Search the bot's own channels first, since a large workspace takes minutes to list."""
-        others, cursors = {}, self._searches.get(name, dict)
-        for method in ("users.conversations", "conversations.list"):
-            for chat in self._channels(method, cursors):
-                if chat.names[0].lower() == f"#{name}":
-                    cursors.clear()
-                    return chat
-                others[chat.id] = f"slack:{chat.names[0]}"
+        others = {}
+        try:
+            for method in ("users.conversations", "conversations.list"):
+                for chat in self._channels(method, cursors):
+                    if chat.names[0].lower() == f"#{name}":
+                        return chat
+                    others[chat.id] = f"slack:{chat.names[0]}"
+        except Transient as error:
+            error.progress = json.dumps({listing: cursor for listing, cursor in cursors.items() if cursor})
+            raise
         raise NoSuchChat(
             f"Slack has no channel #{name} that the bot can see. If it is private, invite the bot.",
             others=list(others.values()),

@@ -66,6 +66,8 @@ class Delivery(Model):
     due_at: float
     state: Literal["queued", "posting", "posted", "unconfirmed", "failed"] = "queued"
     chat: Chat | None = None
+    # Where the search for the chat was interrupted, as its channel describes it.
+    search_progress: str | None = None
     any_message: bool = False
     bots: tuple[str, ...] = ()
     attempts: int = 0

@@ -2,7 +2,6 @@
 
 import secrets
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -104,9 +103,7 @@ class AskCalls:
         ask = self._new_ask(request, caller)
         logger.set_correlation_id(ask.ref)
         self.on_new(ask)
-        # If the platform cannot say just now, the execution resolves the target, with retries.
-        with suppress(Transient):
-            ask = self._resolve_first(ask)
+        ask = self._resolve_first(ask)
         try:
             stored = self.asks.create(
                 ask, key=request.key, fingerprint=request.fingerprint(), replacing=replacing
@@ -143,8 +140,13 @@ class AskCalls:
 
     def _resolve_first(self, ask: Ask) -> Ask:
         """Resolve the first target that works, so that a wrong or denied one is an outcome at once."""
+        unresolved = ask
         for index, delivery in enumerate(ask.deliveries):
-            found = self.targets.resolve(delivery.route, ask.policies)
+            try:
+                found = self.targets.resolve(delivery.route, ask.policies)
+            except Transient as error:
+                # The platform cannot say just now, so the execution goes on from here, with retries.
+                return unresolved.with_delivery(index, search_progress=error.progress)
             if isinstance(found, Chat):
                 create.check_chat(ask, found)
                 if (

@@ -154,9 +154,12 @@ class Deliveries:
         return self.config.get().settings_for(chat).repeat_unconfirmed and not ask.deliveries[index].repeated
 
     def _resolve(self, ask: Ask, index: int) -> Ask:
+        delivery = ask.deliveries[index]
         try:
-            found = self.targets.resolve(ask.deliveries[index].route, ask.policies)
+            found = self.targets.resolve(delivery.route, ask.policies, delivery.search_progress)
         except Transient as error:
+            if progress := error.progress:
+                ask = self._record(ask, lambda ask: ask.with_delivery(index, search_progress=progress))
             now = self.clock()
             # Many asks may have met the same limit, so they spread out.
             pause_s = backoff.retry_at(ask.deliveries[index].attempts + 1, now, ask.deadline) - now
