@@ -71,7 +71,7 @@ def api_url(platform: str, otherwise: str) -> str:
 
 def store(stack: Stack, platform: str, credentials: Model) -> None:
     """Store the secrets. When this returns, every function accepts the new secrets."""
-    stack.put_secret(platform, credentials.model_dump(mode="json"))
+    stack.put_secret(platform, credentials.model_dump(mode="json", exclude_none=True))
     time.sleep(RECHECK_AFTER_S)
 
 
