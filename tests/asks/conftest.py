@@ -4,7 +4,10 @@ import pytest
 
 pytest.register_assert_rewrite("tests.asks.scene")
 
+from tests.asks.room import room  # noqa: E402
 from tests.asks.scene import Scene  # noqa: E402
+
+__all__ = ["room"]
 
 
 @pytest.fixture(scope="module")

@@ -29,6 +29,14 @@ def heard(ask, message, *, now=NOW + 1):
         ("No:tests are red", False, "tests are red"),
         ("reject : one\ntwo", False, "one\ntwo"),
         ("no: yes", False, "yes"),
+        *((word, True, None) for word in ("Yes!", "approved.", "*yes*", "_Yes!_", "**YES**!!")),
+        *((word, False, None) for word in ("no.", "NO!!!", "no:", "*no*", "No…")),
+        ("NO! this drops the table", False, "this drops the table"),
+        *(
+            (f"No{mark}the tests are red", False, "the tests are red")
+            for mark in (", ", ",", ". ", " - ", " — ", "\n", "; ")
+        ),
+        ("*No*, too risky", False, "too risky"),
     ],
 )
 def test_a_plain_yes_or_no_decides_an_approval(text, approved, reason):
@@ -42,6 +50,7 @@ def test_a_plain_yes_or_no_decides_an_approval(text, approved, reason):
     [
         *("not approved", "yes, but wait", "y?", "yes?", "yes no", "yes: later", "yes\nno", "~yes~"),
         *("> yes", "ok", "👍", "yesterday", "no problem", "no :parrot:", "note: fine"),
+        *("yes...", "yes!?", "no?", "no-one minds", "n/a", "no.1 priority", "yes 👎", '"yes"', "ye\u017f"),
     ],
 )
 def test_anything_else_decides_nothing(text):

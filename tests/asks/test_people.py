@@ -1,61 +1,171 @@
-"""People and chats as a request names them, looked up on the platforms."""
+"""What people really do around a question, played in the simulator through signed webhooks."""
 
 import pytest
 
-from askwire import RequestError
-from tests.asks.platforms import PLATFORMS
+from tests.asks.scene import hints
+from tests.reliability.sim import Fault
 
-SLACK = PLATFORMS[0]
-ROTA = "slack:S0ROTA"
-
-
-def test_a_user_group_is_read_when_each_ask_starts(scene):
-    chat, user_groups = scene.group(SLACK), scene.chats.slack.user_groups
-    user_groups["S0ROTA"] = ["ana"]
-    first = scene.approval(chat, "Deploy the API?", responders=[ROTA])
-    user_groups["S0ROTA"] = ["ben"]
-    second = scene.approval(chat, "Deploy the site?", exclude=[ROTA])
-
-    for ask in (first, second):
-        ask.question.press("Approve", user="ben")
-        assert scene.is_open(ask)
-        ask.question.press("Approve", user="ana")
-        assert scene.outcome(ask).approved
+OPS, GROUP = "slack:#ops", "telegram:-1002000"
+MIGRATION = "Run this migration?\n" + "-- harmless comment line\n" * 155 + "DROP TABLE customers;"
 
 
-def test_a_user_group_that_is_empty_or_cannot_be_read_refuses_the_ask(scene):
-    slack = scene.chats.slack
-    slack.user_groups["S0ROTA"] = []
-    with pytest.raises(RequestError, match=r"^responders: .*is empty"):
-        scene.start("slack", "Deploy?", responders=[ROTA])
+@pytest.mark.parametrize("status", [429, 502])
+def test_nothing_counts_until_the_last_part_is_posted(room, status):
+    room.chats.fail("telegram", "sendMessage", status, headers={"Retry-After": 30}, skip=1)
+    ask, first_part = room.ask("telegram", MIGRATION, approval=True)
 
-    slack.user_groups["S0ROTA"] = ["ana"]
-    slack.revoke_scopes("usergroups:read")
-    try:
-        with pytest.raises(RequestError, match="usergroups:read"):
-            scene.start("slack", "Deploy?", exclude=[ROTA])
-    finally:
-        slack.scopes.append("usergroups:read")
+    first_part.reply("yes")
+
+    assert room.state(ask).status == "pending"
+    assert "rest of the question" in hints(first_part.chat)[0]
 
 
-def test_many_addresses_cost_one_listing_and_a_deactivated_one_is_noticed(scene):
-    names = [f"member{number}" for number in range(60)]
-    for name in names:
-        scene.box.person(name, "slack")
-    scene.chats.slack.deactivated.add("member59")
-    addresses = [f"slack:{name}@example.com" for name in names]
+def test_a_yes_typed_before_the_last_part_does_not_count_when_it_is_delivered_after(room):
+    room.chats.fail("telegram", "sendMessage", 429, headers={"Retry-After": 5}, skip=1)
+    ask, first_part = room.ask("telegram", MIGRATION, approval=True)
+    early = first_part.reply("yes", send=False)
+    room.wait(10)
 
-    with pytest.raises(RequestError, match=r"^exclude: 'slack:member59@example.com' names nobody"):
-        scene.start("slack", "Deploy?", approval=True, exclude=addresses)
+    early.send()
+    assert room.state(ask).status == "pending"
+    first_part.reply("yes")
 
-    assert len(scene.box.calls("slack", "users.list")) == 1
+    assert room.state(ask).approved
+
+
+@pytest.mark.parametrize("talk", ["a colleague", "the bot"])
+def test_after_talk_in_the_thread_only_the_button_approves(room, talk):
+    ask, question = room.ask(OPS, approval=True)
+    if talk == "a colleague":
+        question.reply("ana, is this the one that broke staging?", user="ben")
+    else:
+        room.client.send(f"{OPS}:{question.id}", "Do you want the logs too?")
+
+    question.reply("yes", user="ana")
+    assert room.state(ask).status == "pending"
+    assert "press Approve" in hints(question.chat)[-1]
+    question.press("Approve", user="ana")
+
+    assert room.state(ask).approved
+
+
+def test_a_rejection_counts_after_talk(room):
+    ask, question = room.ask(OPS, approval=True, quorum=2)
+    question.reply("What does it change?", user="ben")
+
+    question.reply("NO! this drops the users table", user="cy")
+
+    assert (room.state(ask).approved, room.state(ask).reason) == (False, "this drops the users table")
+
+
+def test_a_yes_that_overtook_the_talk_before_it_is_withdrawn(room):
+    ask, question = room.ask(OPS, approval=True, quorum=2)
+    talk = question.reply("ana, did you have lunch?", user="ben", send=False)
+    question.reply("yes", user="ana")
+
+    talk.send()
+    question.press("Approve", user="cy")
+
+    assert room.state(ask).status == "pending"
+
+
+@pytest.mark.parametrize(("target", "change"), [(OPS, "edit"), (OPS, "delete"), (GROUP, "edit")])
+def test_a_changed_vote_is_withdrawn_and_its_redelivery_does_not_bring_it_back(room, target, change):
+    ask, question = room.ask(target, approval=True, quorum=2)
+    vote = question.reply("yes", user="ana")
+
+    vote.message.edit("no") if change == "edit" else vote.message.delete()
+    vote.redeliver()
+    question.press("Approve", user="ben")
+
+    assert room.state(ask).status == "pending"
+    assert "1 of 2 approvals: ben" in question.text
+    assert sum("approval is withdrawn" in each.text for each in question.chat.messages) == 1
+
+
+def test_an_edit_that_overtakes_its_vote_keeps_it_from_counting(room):
+    ask, question = room.ask(OPS, approval=True)
+    vote = question.reply("yes", user="ana", send=False)
+
+    vote.message.edit("no")
+    vote.send()
+
+    assert room.state(ask).status == "pending"
+
+
+def test_a_bare_message_just_after_the_newer_ask_ended_answers_neither(room):
+    older, question = room.ask("telegram", "Which bucket do we delete?")
+    room.ask("telegram", "Which bucket do we keep?", 3)
+    room.wait(3)
+
+    question.chat.say("customer-data")
+
+    assert room.state(older).status == "pending"
+    assert "just ended" in hints(question.chat)[0]
+
+
+def test_a_late_bare_message_stays_unclear_however_many_asks_came_and_went(room):
+    first, question = room.ask("telegram", "First?")
+    second, _ = room.ask("telegram", "Second?")
+    late = question.chat.say("For the first", send=False)
+    room.wait(2)
+    room.client.cancel(first.id)
+    for number in range(25):
+        room.client.cancel(room.ask("telegram", f"Passing {number}?")[0].id)
+
+    late.send()
+
+    assert room.state(second).status == "pending"
+
+
+def test_an_answer_in_time_counts_although_the_name_comes_after_the_deadline(room):
+    ask, question = room.ask(OPS, "Which region?", 3)
+    room.world.door.faults.append(Fault("stall before", "slack:users.info", seconds=1.5))
+
+    room.world.time.spawn(lambda: question.reply("eu", user="cy"))
+    room.wait(1.2)
+
+    assert room.client.cancel(ask.id).text == "eu"
+
+
+def test_someone_who_may_not_answer_gets_one_hint_and_then_costs_no_write(room):
+    _, question = room.ask(GROUP, approval=True, responders=[room.chats.person("ana", "telegram")])
+    question.reply("yes", user="stranger")
+    room.wait(5)
+    room.world.door.calls.clear()
+
+    for number in range(5):
+        question.reply(f"yes {number}", user="stranger")
+
+    assert len(hints(question.chat)) == 1
+    assert {call.operation.split()[0] for call in room.world.door.calls} == {"GetItem"}
+
+
+def test_a_comment_under_a_message_that_is_no_question_reads_no_ask(room):
+    room.client.send(OPS, "An announcement")
+    (notice,) = room.posts(OPS)
+    for number in range(3):
+        room.ask(OPS, f"Question {number}?")
+    room.world.door.calls.clear()
+
+    notice.reply("thanks")
+
     assert not [
-        call for call in scene.box.calls("slack", "users.lookupByEmail") if "member" in call.params["email"]
+        call for call in room.world.door.calls if "ask" in call.operation or "Batch" in call.operation
     ]
 
 
-def test_the_policy_judges_the_chat_that_a_link_leads_to(scene):
-    link = f"https://acme.slack.com/archives/{scene.box.chat('slack:#exec').id}"
+def test_long_choices_are_listed_whole_and_their_numbers_count(room):
+    choices = [f"Deploy to production in {region}" for region in ("Europe", "America")]
+    ask, question = room.ask("telegram", "Where?", choices=choices)
 
-    assert scene.client.send(link, "Hello.").reason == "policy"
-    assert scene.client.send(f"{link}/p1766458026240809", "Hello.").reason == "policy"
+    question.reply("2")
+
+    assert f"2. {choices[1]}" in question.text
+    assert room.state(ask).choice == choices[1]
+
+
+def test_characters_that_reorder_or_hide_text_are_shown(room):
+    _, question = room.ask(OPS, "Pay \u202e0001\u202c to\u200b ana? 👩\u200d💻", approval=True)
+
+    assert "Pay [U+202E]0001[U+202C] to[U+200B] ana? 👩\u200d💻" in question.text

@@ -126,6 +126,8 @@ class StoredVote(Model):
     sender: Sender
     approved: bool
     at: float
+    # What was typed, for a typed approval.
+    text: str | None = None
     # For a vote typed in the question's thread: the delivery's index, and the message's order.
     place_in_thread: tuple[int, float] | None = None
 

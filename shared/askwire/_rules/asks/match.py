@@ -66,7 +66,7 @@ Decision = Match | InFlight | Refused | Repeat | None
 
 def match(message: InboundMessage, facts: Facts, now: float) -> Decision:
     """Decide what a message is meant for. None means that it has nothing to do with any ask."""
-    named = find([facts.named] if facts.named else [], message)
+    named = _named(message, facts.named)
     if message.pressed:
         return named or Refused(Refusal.UNKNOWN_BUTTON)
     if is_bare(message, facts.here):
@@ -78,7 +78,7 @@ def match(message: InboundMessage, facts: Facts, now: float) -> Decision:
 
 def needs_the_list(message: InboundMessage, named: Ask | None) -> bool:
     """Whether `match` needs the chat's open asks. In a thread, a later question may be the one meant."""
-    return not message.pressed and (message.in_thread or named is None or find([named], message) is None)
+    return not message.pressed and (message.in_thread or _named(message, named) is None)
 
 
 def refs_to_read(message: InboundMessage, here: OpenAsks, named: Ask | None) -> list[str]:
@@ -150,6 +150,15 @@ def may_be_for_agent(message: InboundMessage, ask: Ask, refusal: Refusal) -> boo
     return ask.approval or refusal in LATE
 
 
+def _named(message: InboundMessage, ask: Ask | None) -> Match | None:
+    """The delivery of the ask that the message names, by its correlation id or through the index."""
+    if ask is None:
+        return None
+    # The index may know a post that the record does not yet. After a repeat, it knows stale parts too.
+    indexed = not any(delivery.repeated for delivery in ask.deliveries)
+    return find([ask], message.but(ref=message.ref or ask.ref) if indexed else message)
+
+
 def _match_unknown_quote(message: InboundMessage, facts: Facts, now: float) -> Decision:
     """Match a reply to a message that is not in the index, such as a post whose call has not returned."""
     if found := find(facts.nearby, message):
@@ -205,8 +214,6 @@ def _doubt(
     message: InboundMessage, facts: Facts, visible: Sequence[Match], root: Match | None, sent_at: float
 ) -> Refusal | None:
     """Why a bare message may not be meant for the first of the visible questions."""
-    listed = {entry.ref for entry in _in_thread(facts.here, message)}
-    unread = listed - {ask.ref for ask in facts.nearby}
     if len(visible) > 1 or (root and sent_at < root.ask.ends_at) or facts.bound_to == NO_ASK:
         return Refusal.SEVERAL_OPEN
     ended = [
@@ -228,9 +235,9 @@ def _doubt(
         overlapped = _delivery(visible[0]).claimed_at < until <= sent_at
         if overlapped and sent_at < until + _STILL_TYPING_S and answered_by not in message.sender.ids:
             return Refusal.ANOTHER_JUST_ENDED
-    # A listed ask that was there before the message, and cannot be read, may be the one meant.
-    older = {entry.ref for entry in facts.here.entries if entry.created_at < sent_at - 1}
-    return Refusal.SEVERAL_OPEN if unread & older else None
+    # A question whose record cannot be read may be the one meant.
+    posted = {entry.ref for entry in _in_thread(facts.here, message) if entry.name in facts.here.indexed}
+    return Refusal.SEVERAL_OPEN if posted - {ask.ref for ask in facts.nearby} else None
 
 
 def _after_a_timeout(message: InboundMessage, here: OpenAsks, now: float) -> Refused | None:

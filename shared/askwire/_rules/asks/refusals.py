@@ -23,6 +23,7 @@ class Refusal(Enum):
     NOT_YES_OR_NO = "That didn't count: press Approve or Reject, or reply with just yes, no, or no: reason."
     BARE_APPROVAL = "That didn't count: press Approve or Reject on the question itself."
     THREAD_HAS_TALK = "That didn't count: people are talking in this thread, so press Approve to approve."
+    NOT_A_VOTE = "That didn't count as a vote. To vote, press Approve or Reject."
     ALREADY_VOTED = "Your approval is already counted. This needs other people too."
     VOTE_WITHDRAWN = "Your approval is withdrawn, because you changed its message. To vote, press a button."
     EDITED = "That didn't count: an edit cannot answer. Please send a new reply."
@@ -38,5 +39,11 @@ class Refusal(Enum):
 
 LATE = frozenset({Refusal.TOO_LATE, Refusal.ALREADY_ANSWERED, Refusal.WITHDRAWN})
 # Other words would be refused just the same, so one hint is enough.
-FINAL = LATE | {Refusal.NOT_ALLOWED, Refusal.ANONYMOUS, Refusal.ALREADY_VOTED, Refusal.THROUGH_AN_APP}
+FINAL = LATE | {
+    Refusal.NOT_ALLOWED,
+    Refusal.ANONYMOUS,
+    Refusal.ALREADY_VOTED,
+    Refusal.NOT_A_VOTE,
+    Refusal.THROUGH_AN_APP,
+}
 ABOUT_EDITS = frozenset({Refusal.VOTE_WITHDRAWN, Refusal.EDITED, Refusal.EDITED_TOO_LATE})

@@ -18,7 +18,7 @@ class Approval(Kind):
         if answer.bare:
             return Refusal.BARE_APPROVAL
         if (verdict := self._verdict(answer.message)) is None:
-            return Refusal.NOT_YES_OR_NO
+            return Refusal.NOT_A_VOTE if self.may_be_talk(answer) else Refusal.NOT_YES_OR_NO
         if not verdict.approved:
             # The reply's text keeps the whole reason, and an outcome has no room for it twice.
             reason = verdict.reason and limits.clipped(verdict.reason, limits.MAX_TEXT_CHARS)
@@ -80,6 +80,7 @@ class Approval(Kind):
             sender=message.sender,
             approved=approved,
             at=answer.at,
+            text=message.text if approved and not message.pressed else None,
             place_in_thread=(answer.delivery, message.order)
             if message.in_thread and not message.pressed
             else None,
