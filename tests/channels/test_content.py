@@ -7,7 +7,9 @@ import pytest
 import pywa.types
 import telegram
 
+from askwire._channels import http
 from askwire._channels.discord.interactions import COMPONENTS
+from askwire._channels.errors import Transient
 from askwire._channels.telegram.fields import FIELDS
 from askwire._channels.telegram.words import READABLE_ENTITIES
 from askwire._channels.whatsapp.words import TYPES
@@ -213,6 +215,20 @@ def test_a_whatsapp_edit_or_deletion_names_the_original_message(type, fields, te
 
     assert [(message.id, message.text) for message in recorder.edits] == [("wamid.first", text)]
     assert recorder.heard == []
+
+
+def test_a_whatsapp_batch_is_decided_before_any_hint_is_sent(monkeypatch):
+    recorder, decided_at_each_call = Recorder("Not now."), []
+
+    def call(*_, **__):
+        decided_at_each_call.append(len(recorder.heard))
+        raise Transient("WhatsApp could not be reached.")
+
+    monkeypatch.setattr(http, "call", call)
+    batch = [{"from": PHONE, "id": f"wamid.{n}", "timestamp": "1", "type": "sticker"} for n in range(3)]
+
+    assert receive("whatsapp", change(messages=batch), recorder).status == 200
+    assert decided_at_each_call == [3, 3, 3]
 
 
 def test_whatsapp_reports_the_arrival_of_any_part():

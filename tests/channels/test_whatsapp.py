@@ -143,7 +143,8 @@ def test_too_fast_a_send_is_tried_again(scene, chat):
     assert [call.status for call in scene.box.calls("whatsapp", "messages")[-2:]] == [400, 200]
 
 
-def test_a_failed_status_that_echoes_no_tag_ends_the_ask_too(scene, chat):
+def test_a_failed_status_that_echoes_no_tag_ends_the_ask_too(scene, chat, monkeypatch):
+    monkeypatch.setattr(scene.chats.whatsapp, "receipts", False)
     ask = scene.ask(chat, "Deploy?")
     sent = scene.box.calls("whatsapp", "messages")[-1].response
     eventually(lambda: Asks(scene.box._stack.table).get(ref_of(ask.id)).deliveries[0].messages)

@@ -81,7 +81,6 @@ class Telegram(Channel):
             same_secret(given, bot.webhook_secret) or same_secret(given, previous)
         )
 
-    @http.time_budget()
     def receive(self, request: WebhookRequest, listener: Listener) -> WebhookResponse:
         update = read_json(request.body)
         if "callback_query" in update:

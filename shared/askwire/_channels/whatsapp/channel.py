@@ -80,14 +80,19 @@ class WhatsApp(Channel):
         given = request.headers.get("x-hub-signature-256", "")
         return request.method == "POST" and same_secret(given, expected)
 
-    @http.time_budget()
     def receive(self, request: WebhookRequest, listener: Listener) -> WebhookResponse:
         if request.method == "GET":
             return WebhookResponse(200, request.query.get("hub.challenge", ""))
         statuses, messages = updates.read(read_json(request.body), self._credentials.phone_number_id)
+        hints: list[tuple[updates.Received, str]] = []
+
+        def decide(received: updates.Received) -> None:
+            if hint := (listener.on_edit if received.change else listener.on_message)(received.message).hint:
+                hints.append((received, hint))
+
         # Statuses first: one may show which question an answer quotes.
         jobs = [partial(self._receive_status, status, listener) for status in statuses]
-        jobs += [partial(self._receive_message, message, listener) for message in messages]
+        jobs += [partial(decide, message) for message in messages]
         # A job that fails does not stop the others. Meta then redelivers the batch, which is harmless.
         failure = None
         for job in jobs:
@@ -95,6 +100,9 @@ class WhatsApp(Channel):
                 job()
             except Exception as error:
                 failure = failure or error
+        # Hints go last, so that a slow call delays no answer in the batch.
+        for received, hint in hints:
+            self._send_hint(received, hint)
         if failure:
             raise failure
         return WebhookResponse()
@@ -123,12 +131,11 @@ class WhatsApp(Channel):
         if tag and status.status in _ARRIVED:
             listener.on_arrival(tag.ref, chat, token_of(status.id))
 
-    def _receive_message(self, received: updates.Received, listener: Listener) -> None:
+    def _send_hint(self, received: updates.Received, hint: str) -> None:
         message, change = received
-        if hint := (listener.on_edit if change else listener.on_message)(message).hint:
-            quote = {} if change == "deleted" else {"context": {"message_id": message.id}}
-            with suppress(ChannelError):
-                self._send(message.chat, layout.message(Card(hint)) | quote, timeout_s=http.QUICK_TIMEOUT_S)
+        quote = {} if change == "deleted" else {"context": {"message_id": message.id}}
+        with suppress(ChannelError):
+            self._send(message.chat, layout.message(Card(hint)) | quote, timeout_s=http.QUICK_TIMEOUT_S)
 
     def _send_free_form(self, chat: Chat, card: Card, tag: Tag | None) -> Posted:
         content = layout.message(card)
