@@ -17,7 +17,7 @@ Parameters:
   AlarmTopicArn:
     Type: String
     Default: ""
-    Description: An SNS topic to tell about failed executions and dead letters. Optional.
+    Description: An SNS topic that every alarm notifies. Optional.
   AgentFunctionArns:
     Type: String
     AllowedPattern: "[^ ]*"
@@ -30,19 +30,58 @@ Parameters:
     ConstraintDescription: must be ARNs with commas and no spaces between them
     Default: ""
     Description: The Bedrock models that the router may call. For an inference profile, give its ARN and its models'. If empty, none.
+  PointInTimeRecovery:
+    Type: String
+    Default: "true"
+    AllowedValues: ["true", "false"]
+    Description: Keep 35 days of continuous backups of the tables.
+  DeletionProtection:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: Refuse to delete the tables. Turn it on after the first deployment, whose rollback it would block.
+  PermissionsBoundaryArn:
+    Type: String
+    Default: ""
+    AllowedPattern: "(arn:[a-z-]+:iam::[a-z0-9]+:policy/.+)?"
+    ConstraintDescription: must be the ARN of a managed policy
+    Description: A managed policy to set as the permissions boundary of every role. Optional.
+  KmsKeyArn:
+    Type: String
+    Default: ""
+    AllowedPattern: "(arn:[a-z-]+:kms:[a-z0-9-]+:[0-9]{12}:key/.+)?"
+    ConstraintDescription: must be the ARN of a key, not of an alias
+    Description: A customer managed key for the stored questions and answers. If empty, a key that AWS owns.
+  ReservedConcurrency:
+    Type: Number
+    Default: 0
+    MinValue: 0
+    Description: The concurrency to reserve for each function, which is also its limit. 0 reserves none, as a new account requires.
+  Dashboard:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: Create a CloudWatch dashboard.
 
 Conditions:
   HasAgentFunctions: !Not [!Equals [!Ref AgentFunctionArns, ""]]
   HasBedrockModels: !Not [!Equals [!Ref BedrockModelArns, ""]]
   HasAlarmTopic: !Not [!Equals [!Ref AlarmTopicArn, ""]]
+  HasBackups: !Equals [!Ref PointInTimeRecovery, "true"]
+  HasDeletionProtection: !Equals [!Ref DeletionProtection, "true"]
+  HasBoundary: !Not [!Equals [!Ref PermissionsBoundaryArn, ""]]
+  HasKmsKey: !Not [!Equals [!Ref KmsKeyArn, ""]]
+  HasReservedConcurrency: !Not [!Equals [!Ref ReservedConcurrency, "0"]]
+  HasDashboard: !Equals [!Ref Dashboard, "true"]
 
 Globals:
   Function:
     CodeUri: functions/
     Runtime: python3.13
     Architectures: [arm64]
-    # Lambda shares out CPU by memory, and a cold webhook has three seconds to answer.
+    # Lambda shares out CPU by memory, and a cold start is nearly all CPU.
     MemorySize: 1024
+    ReservedConcurrentExecutions: !If [HasReservedConcurrency, !Ref ReservedConcurrency, !Ref AWS::NoValue]
     Layers: [!Ref Layer]
     Environment:
       Variables:
@@ -64,11 +103,42 @@ Resources:
       BuildArchitecture: arm64
     Properties:
       LayerName: !Ref AWS::StackName
-      Description: The askwire package, for this stack's functions and for callers.
+      Description: The askwire package, for this stack's functions.
       ContentUri: shared/
       CompatibleRuntimes: [python3.13]
       CompatibleArchitectures: [arm64]
       RetentionPolicy: Retain
+
+  # --- For callers' own templates
+
+  # Apart from the functions' layer, which stays small because it holds native code for one platform only.
+  ClientLayer:
+    Type: AWS::Serverless::LayerVersion
+    Metadata:
+      BuildMethod: makefile
+      BuildArchitecture: arm64
+    Properties:
+      LayerName: !Sub ${AWS::StackName}-client
+      Description: The askwire client, for callers.
+      ContentUri: shared/
+      CompatibleRuntimes: [python3.11, python3.12, python3.13, python3.14]
+      CompatibleArchitectures: [arm64, x86_64]
+      RetentionPolicy: Retain
+
+  # Parameters, not exports: CloudFormation refuses to change an export that another stack imports.
+  ClientLayerParameter:
+    Type: AWS::SSM::Parameter
+    Properties:
+      Name: !Sub /askwire/${AWS::StackName}/client-layer
+      Type: String
+      Value: !Ref ClientLayer
+
+  CallerPolicyParameter:
+    Type: AWS::SSM::Parameter
+    Properties:
+      Name: !Sub /askwire/${AWS::StackName}/caller-policy
+      Type: String
+      Value: !Ref CallerPolicy
 
   # --- Storage
 
@@ -84,6 +154,9 @@ Resources:
         - {AttributeName: pk, KeyType: HASH}
         - {AttributeName: sk, KeyType: RANGE}
       TimeToLiveSpecification: {AttributeName: expires_at, Enabled: true}
+      PointInTimeRecoverySpecification: {PointInTimeRecoveryEnabled: !If [HasBackups, true, false]}
+      DeletionProtectionEnabled: !If [HasDeletionProtection, true, false]
+      SSESpecification: !If [HasKmsKey, {SSEEnabled: true, SSEType: KMS, KMSMasterKeyId: !Ref KmsKeyArn}, !Ref AWS::NoValue]
       StreamSpecification: {StreamViewType: NEW_IMAGE}
 
   # Copies of finished outcomes, apart from everything that callers must not read.
@@ -97,6 +170,9 @@ Resources:
       KeySchema:
         - {AttributeName: id, KeyType: HASH}
       TimeToLiveSpecification: {AttributeName: expires_at, Enabled: true}
+      PointInTimeRecoverySpecification: {PointInTimeRecoveryEnabled: !If [HasBackups, true, false]}
+      DeletionProtectionEnabled: !If [HasDeletionProtection, true, false]
+      SSESpecification: !If [HasKmsKey, {SSEEnabled: true, SSEType: KMS, KMSMasterKeyId: !Ref KmsKeyArn}, !Ref AWS::NoValue]
 
   OutcomeBus:
     Type: AWS::Events::EventBus
@@ -109,6 +185,20 @@ Resources:
       QueueName: !Sub ${AWS::StackName}-dead-letters
       MessageRetentionPeriod: 1209600
       SqsManagedSseEnabled: true
+
+  # DynamoDB decrypts a table's key in the name of whoever reads or writes the table.
+  KeyUsePolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: HasKmsKey
+    Properties:
+      Description: Use the customer managed key, only through the services that store the stack's data.
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: kms:Decrypt
+            Resource: !Ref KmsKeyArn
+            Condition: {StringLike: {"kms:ViaService": dynamodb.*.amazonaws.com}}
 
   # The parameters are under AWS's own key for Parameter Store, which needs no KMS permission.
   PlatformSecretsPolicy:
@@ -137,6 +227,13 @@ Resources:
         Statement:
           - {Effect: Allow, Action: "lambda:InvokeFunction", Resource: !GetAtt Api.Arn}
           - {Effect: Allow, Action: "dynamodb:GetItem", Resource: !GetAtt OutcomeTable.Arn}
+          - !If
+            - HasKmsKey
+            - Effect: Allow
+              Action: kms:Decrypt
+              Resource: !Ref KmsKeyArn
+              Condition: {StringLike: {"kms:ViaService": dynamodb.*.amazonaws.com}}
+            - !Ref AWS::NoValue
 
   Api:
     Type: AWS::Serverless::Function
@@ -156,11 +253,12 @@ Resources:
   ApiRole:
     Type: AWS::IAM::Role
     Properties:
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:
           - {Effect: Allow, Action: "sts:AssumeRole", Principal: {Service: lambda.amazonaws.com}}
-      ManagedPolicyArns: [!Ref PlatformSecretsPolicy]
+      ManagedPolicyArns: [!Ref PlatformSecretsPolicy, !If [HasKmsKey, !Ref KeyUsePolicy, !Ref AWS::NoValue]]
       Policies:
         - PolicyName: api
           PolicyDocument:
@@ -195,6 +293,12 @@ Resources:
       FunctionName: !Sub ${AWS::StackName}-webhook
       Handler: webhook.handler
       Timeout: 29
+      # A platform waits three seconds, and on a quiet stack most presses are cold. This is one whole vCPU.
+      MemorySize: 1769
+      Environment:
+        Variables:
+          # Short enough that an AWS call which hangs is tried again within those three seconds.
+          ASKWIRE_AWS_TIMEOUT_S: "1.5"
       Role: !GetAtt WebhookRole.Arn
       LoggingConfig: {LogGroup: !Ref WebhookLogs}
       # Platforms cannot sign for IAM. The function checks each one's own signature.
@@ -209,11 +313,12 @@ Resources:
   WebhookRole:
     Type: AWS::IAM::Role
     Properties:
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:
           - {Effect: Allow, Action: "sts:AssumeRole", Principal: {Service: lambda.amazonaws.com}}
-      ManagedPolicyArns: [!Ref PlatformSecretsPolicy]
+      ManagedPolicyArns: [!Ref PlatformSecretsPolicy, !If [HasKmsKey, !Ref KeyUsePolicy, !Ref AWS::NoValue]]
       Policies:
         - PolicyName: webhook
           PolicyDocument:
@@ -243,6 +348,7 @@ Resources:
   MachineRole:
     Type: AWS::IAM::Role
     Properties:
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -272,11 +378,12 @@ Resources:
   LifecycleRole:
     Type: AWS::IAM::Role
     Properties:
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:
           - {Effect: Allow, Action: "sts:AssumeRole", Principal: {Service: lambda.amazonaws.com}}
-      ManagedPolicyArns: [!Ref PlatformSecretsPolicy]
+      ManagedPolicyArns: [!Ref PlatformSecretsPolicy, !If [HasKmsKey, !Ref KeyUsePolicy, !Ref AWS::NoValue]]
       Policies:
         - PolicyName: lifecycle
           PolicyDocument:
@@ -313,6 +420,7 @@ Resources:
   ConversationMachineRole:
     Type: AWS::IAM::Role
     Properties:
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -342,11 +450,12 @@ Resources:
   ConversationRole:
     Type: AWS::IAM::Role
     Properties:
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:
           - {Effect: Allow, Action: "sts:AssumeRole", Principal: {Service: lambda.amazonaws.com}}
-      ManagedPolicyArns: [!Ref PlatformSecretsPolicy]
+      ManagedPolicyArns: [!Ref PlatformSecretsPolicy, !If [HasKmsKey, !Ref KeyUsePolicy, !Ref AWS::NoValue]]
       Policies:
         - PolicyName: conversation
           PolicyDocument:
@@ -424,10 +533,12 @@ Resources:
   RecoveryRole:
     Type: AWS::IAM::Role
     Properties:
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:
           - {Effect: Allow, Action: "sts:AssumeRole", Principal: {Service: lambda.amazonaws.com}}
+      ManagedPolicyArns: [!If [HasKmsKey, !Ref KeyUsePolicy, !Ref AWS::NoValue]]
       Policies:
         - PolicyName: recovery
           PolicyDocument:
@@ -492,6 +603,129 @@ Resources:
       TreatMissingData: notBreaching
       AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
 
+  # A handled failure is a 503, which Errors does not count. A crash or a timeout is in Errors.
+  WebhookErrorsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: The webhook failed, so an answer may not have counted. The webhook function's log has the cause.
+      Metrics:
+        - {Id: total, Expression: SUM(METRICS())}
+        - Id: handled
+          ReturnData: false
+          MetricStat:
+            Metric: {Namespace: AWS/Lambda, MetricName: Url5xxCount, Dimensions: [{Name: FunctionName, Value: !Ref Webhook}]}
+            Period: 60
+            Stat: Sum
+        - Id: crashed
+          ReturnData: false
+          MetricStat:
+            Metric: {Namespace: AWS/Lambda, MetricName: Errors, Dimensions: [{Name: FunctionName, Value: !Ref Webhook}]}
+            Period: 60
+            Stat: Sum
+      EvaluationPeriods: 1
+      Threshold: 0
+      ComparisonOperator: GreaterThanThreshold
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
+
+  ThrottlesAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: Lambda throttled one of the stack's functions. Raise the account's concurrency quota, or ReservedConcurrency.
+      Metrics:
+        - {Id: total, Expression: SUM(METRICS())}
+        - Id: api
+          ReturnData: false
+          MetricStat:
+            Metric: {Namespace: AWS/Lambda, MetricName: Throttles, Dimensions: [{Name: FunctionName, Value: !Ref Api}]}
+            Period: 60
+            Stat: Sum
+        - Id: webhook
+          ReturnData: false
+          MetricStat:
+            Metric: {Namespace: AWS/Lambda, MetricName: Throttles, Dimensions: [{Name: FunctionName, Value: !Ref Webhook}]}
+            Period: 60
+            Stat: Sum
+        - Id: lifecycle
+          ReturnData: false
+          MetricStat:
+            Metric: {Namespace: AWS/Lambda, MetricName: Throttles, Dimensions: [{Name: FunctionName, Value: !Ref Lifecycle}]}
+            Period: 60
+            Stat: Sum
+        - Id: conversation
+          ReturnData: false
+          MetricStat:
+            Metric: {Namespace: AWS/Lambda, MetricName: Throttles, Dimensions: [{Name: FunctionName, Value: !Ref Conversation}]}
+            Period: 60
+            Stat: Sum
+        - Id: recovery
+          ReturnData: false
+          MetricStat:
+            Metric: {Namespace: AWS/Lambda, MetricName: Throttles, Dimensions: [{Name: FunctionName, Value: !Ref Recovery}]}
+            Period: 60
+            Stat: Sum
+      EvaluationPeriods: 1
+      Threshold: 0
+      ComparisonOperator: GreaterThanThreshold
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
+
+  StreamLagAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: The recovery function is over a minute behind the table's stream, so work that a crash left undone is late.
+      Namespace: AWS/Lambda
+      MetricName: IteratorAge
+      Dimensions: [{Name: FunctionName, Value: !Ref Recovery}]
+      Statistic: Maximum
+      Period: 60
+      EvaluationPeriods: 1
+      Threshold: 60000
+      ComparisonOperator: GreaterThanThreshold
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
+
+  OverviewDashboard:
+    Type: AWS::CloudWatch::Dashboard
+    Condition: HasDashboard
+    Properties:
+      # Dashboards belong to the account, not to a region.
+      DashboardName: !Sub ${AWS::StackName}-${AWS::Region}
+      DashboardBody: !Sub |
+        {"widgets": [
+          {"type": "alarm", "width": 24, "height": 3, "properties": {"title": "Alarms", "alarms": [
+            "${FailedExecutionsAlarm.Arn}",
+            "${FailedConversationsAlarm.Arn}",
+            "${DeadLettersAlarm.Arn}",
+            "${WebhookErrorsAlarm.Arn}",
+            "${ThrottlesAlarm.Arn}",
+            "${StreamLagAlarm.Arn}"]}},
+          {"type": "metric", "width": 8, "properties": {
+            "title": "Outcomes", "region": "${AWS::Region}", "stat": "Sum", "metrics": [
+              ["askwire", "Outcomes", "stack", "${AWS::StackName}", "status", "reply"],
+              ["askwire", "Outcomes", "stack", "${AWS::StackName}", "status", "timeout"],
+              ["askwire", "Outcomes", "stack", "${AWS::StackName}", "status", "undelivered"],
+              ["askwire", "Outcomes", "stack", "${AWS::StackName}", "status", "no_route"],
+              ["askwire", "Outcomes", "stack", "${AWS::StackName}", "status", "cancelled"]]}},
+          {"type": "metric", "width": 8, "properties": {
+            "title": "Seconds to an answer, median", "region": "${AWS::Region}", "stat": "p50", "metrics": [
+              ["askwire", "TimeToAnswer", "stack", "${AWS::StackName}"]]}},
+          {"type": "metric", "width": 8, "properties": {
+            "title": "Slowest webhook, in ms (the limit is 3,000)", "region": "${AWS::Region}", "stat": "Maximum", "metrics": [
+              ["AWS/Lambda", "UrlRequestLatency", "FunctionName", "${Webhook}"]]}},
+          {"type": "metric", "width": 8, "properties": {
+            "title": "Webhook requests", "region": "${AWS::Region}", "stat": "Sum", "metrics": [
+              ["AWS/Lambda", "UrlRequestCount", "FunctionName", "${Webhook}"],
+              ["AWS/Lambda", "Url4xxCount", "FunctionName", "${Webhook}"],
+              ["AWS/Lambda", "Url5xxCount", "FunctionName", "${Webhook}"]]}},
+          {"type": "metric", "width": 8, "properties": {
+            "title": "Concurrency of the whole account", "region": "${AWS::Region}", "stat": "Maximum", "metrics": [
+              ["AWS/Lambda", "ConcurrentExecutions"]]}},
+          {"type": "metric", "width": 8, "properties": {
+            "title": "Stream lag, in ms", "region": "${AWS::Region}", "stat": "Maximum", "metrics": [
+              ["AWS/Lambda", "IteratorAge", "FunctionName", "${Recovery}"]]}}
+        ]}
+
 Outputs:
   ApiFunctionName:
     Description: The function that callers invoke.
@@ -505,6 +739,9 @@ Outputs:
   LayerArn:
     Description: The askwire package, for Python 3.13 functions on arm64.
     Value: !Ref Layer
+  ClientLayerArn:
+    Description: The askwire client, for Python 3.11 to 3.14 on x86_64 or arm64.
+    Value: !Ref ClientLayer
   EventBusName:
     Description: The bus that gets an event for every outcome.
     Value: !Ref OutcomeBus

@@ -50,6 +50,16 @@ def needs(resources, name):
     return direct.union(*(needs(resources, each) for each in direct))
 
 
+def metrics(alarm):
+    """The name of each metric that an alarm watches, and the resource that it is about."""
+    watched = [each["MetricStat"]["Metric"] for each in alarm.get("Metrics", ()) if "MetricStat" in each]
+    return [(each["MetricName"], each["Dimensions"][0]["Value"]) for each in watched or [alarm]]
+
+
+def when(condition, value):
+    return {"Fn::If": [condition, value, {"Ref": "AWS::NoValue"}]}
+
+
 def exits(state):
     branches = (state, *state.get("Catch", ()), *state.get("Choices", ()))
     return {branch[field] for branch in branches for field in ("Next", "Default") if field in branch}
@@ -132,7 +142,7 @@ def test_every_name_fits_with_the_longest_stack_name(written):
         LONGEST_NAMES[field] - len(NAME) - len(re.sub(r"\$\{.*?\}", "", value.get("Fn::Sub", "")))
         for each in written.values()
         for field, value in each["Properties"].items()
-        if field in LONGEST_NAMES
+        if field in LONGEST_NAMES and each["Type"] != "AWS::SSM::Parameter"
     ]
 
     assert min(spare) == 0
@@ -143,6 +153,63 @@ def test_every_machine_has_an_alarm_and_is_recovered(resources):
     alarms = of_type(resources, "CloudWatch::Alarm").values()
     (rule,) = of_type(resources, "Events::Rule").values()
 
-    watched = [each["Dimensions"][0]["Value"] for each in alarms if each["MetricName"] == "ExecutionsFailed"]
+    watched = [resource for each in alarms for name, resource in metrics(each) if name == "ExecutionsFailed"]
     assert sorted(watched, key=str) == sorted(machines, key=str)
     assert sorted(rule["EventPattern"]["detail"]["stateMachineArn"], key=str) == sorted(machines, key=str)
+
+
+def test_throttles_webhook_failures_and_stream_lag_raise_an_alarm(resources):
+    alarms = of_type(resources, "CloudWatch::Alarm").values()
+
+    watched = {(name, resource.get("Ref")) for each in alarms for name, resource in metrics(each)}
+
+    assert {("Throttles", function) for function in of_type(resources, "Lambda::Function")} <= watched
+    assert {("Url5xxCount", "Webhook"), ("Errors", "Webhook"), ("IteratorAge", "Recovery")} <= watched
+    assert all(each["AlarmActions"] == when("HasAlarmTopic", [{"Ref": "AlarmTopicArn"}]) for each in alarms)
+
+
+def test_the_dashboard_is_json_and_shows_every_alarm(resources):
+    (dashboard,) = of_type(resources, "CloudWatch::Dashboard").values()
+
+    widgets = json.loads(dashboard["DashboardBody"]["Fn::Sub"])["widgets"]
+
+    alarms = {f"${{{name}.Arn}}" for name in of_type(resources, "CloudWatch::Alarm")}
+    assert set(widgets[0]["properties"]["alarms"]) == alarms
+
+
+@pytest.mark.parametrize(
+    ("kind", "field", "value"),
+    [
+        ("IAM::Role", "PermissionsBoundary", when("HasBoundary", {"Ref": "PermissionsBoundaryArn"})),
+        (
+            "Lambda::Function",
+            "ReservedConcurrentExecutions",
+            when("HasReservedConcurrency", {"Ref": "ReservedConcurrency"}),
+        ),
+        (
+            "DynamoDB::Table",
+            "SSESpecification",
+            when("HasKmsKey", {"SSEEnabled": True, "SSEType": "KMS", "KMSMasterKeyId": {"Ref": "KmsKeyArn"}}),
+        ),
+        ("DynamoDB::Table", "DeletionProtectionEnabled", {"Fn::If": ["HasDeletionProtection", True, False]}),
+        (
+            "DynamoDB::Table",
+            "PointInTimeRecoverySpecification",
+            {"PointInTimeRecoveryEnabled": {"Fn::If": ["HasBackups", True, False]}},
+        ),
+    ],
+)
+def test_a_production_setting_reaches_every_resource_of_its_kind(resources, kind, field, value):
+    found = {name: each.get(field) for name, each in of_type(resources, kind).items()}
+
+    assert len(found) > 1
+    assert found == dict.fromkeys(found, value)
+
+
+def test_whoever_uses_a_table_may_use_its_key(resources):
+    roles = {name: each for name, each in of_type(resources, "IAM::Role").items() if "dynamodb:" in str(each)}
+
+    assert len(roles) >= 5
+    for name, role in roles.items():
+        assert when("HasKmsKey", {"Ref": "KeyUsePolicy"}) in role["ManagedPolicyArns"], name
+    assert "kms:Decrypt" in str(resources["CallerPolicy"])

@@ -13,6 +13,18 @@ def install() -> None:
     _after_provisioning("AWS::DynamoDB::Table", _set_time_to_live)
     _after_provisioning("AWS::Lambda::Function", _set_durability)
     _after_provisioning("AWS::Lambda::Function", _set_dead_letter_queue)
+    _accept_metric_math()
+
+
+def _accept_metric_math() -> None:
+    """ministack refuses an alarm on an expression. Store it on a metric that never has data."""
+    record = provisioners._cw_metric_alarm_record
+
+    def record_any_alarm(name: str, properties: Properties) -> Any:
+        stand_in = {"Metrics": None, "Namespace": "MetricMath", "MetricName": name}
+        return record(name, properties | stand_in if properties.get("Metrics") else properties)
+
+    provisioners._cw_metric_alarm_record = record_any_alarm
 
 
 def _set_time_to_live(table: str, properties: Properties) -> None:
