@@ -102,6 +102,8 @@ class WireForm(GenerateJsonSchema):
         return super().default_schema(schema)
 
     def field_is_required(self, field, total):
+        if field.get("serialization_exclude_if"):
+            return False
         if self.mode == "serialization" and field["schema"].get("default") is not None:
             return True
         return super().field_is_required(field, total)

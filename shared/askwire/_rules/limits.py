@@ -9,6 +9,14 @@ MAX_CHOICES = 10
 MAX_LABEL_CHARS = 75
 MAX_LINKS = 5
 MAX_URL_CHARS = 1_000
+MAX_FIELDS = 25
+MAX_FIELD_CHARS = 500
+MAX_FILES = 5
+# For the code and files of one request. In base64, this fits in a Lambda request.
+MAX_CONTENT_BYTES = 4 * 1024 * 1024
+# Telegram lets a bot download no more than this.
+MAX_INBOUND_FILE_BYTES = 20 * 1024 * 1024
+MAX_INBOUND_FILES = 10
 MAX_PEOPLE = 200
 MAX_MENTIONS = 20
 MAX_QUORUM = 20

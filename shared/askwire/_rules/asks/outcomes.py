@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, NoReturn
 from pydantic import ConfigDict, Field
 
 from askwire._rules.chats.person import Person
+from askwire._rules.content.files import Attachment
 from askwire._rules.model import Model
 
 
@@ -58,6 +59,7 @@ class Reply(AskState):
     at: datetime
     choice: str | None = None
     reason: str | None = Field(default=None, description="Why, if the person who rejected said.")
+    files: tuple[Attachment, ...] = Field(default=(), exclude_if=lambda files: not files)
     votes: tuple[Vote, ...] | None = None
 
 

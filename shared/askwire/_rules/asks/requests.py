@@ -13,6 +13,7 @@ from pydantic import (
     BeforeValidator,
     Field,
     ModelWrapValidatorHandler,
+    PlainSerializer,
     PrivateAttr,
     StrictBool,
     StrictInt,
@@ -26,6 +27,7 @@ from askwire._rules.asks import labels
 from askwire._rules.chats import targets
 from askwire._rules.chats.people import People
 from askwire._rules.chats.policy import Policy
+from askwire._rules.content import wire
 from askwire._rules.errors import RequestError
 from askwire._rules.model import Input, describe
 
@@ -133,6 +135,17 @@ Seconds = Annotated[float, Field(strict=True, ge=0, le=limits.LONGEST_TIMEOUT_S,
 Links = Annotated[
     tuple[tuple[Label, Url], ...], Field(max_length=limits.MAX_LINKS), _pairs('["Diff", "https://…"]')
 ]
+Fields = Annotated[
+    dict[Annotated[str, limited(limits.MAX_LABEL_CHARS), _Readable], wire.FieldValue],
+    Field(max_length=limits.MAX_FIELDS),
+]
+_CodeText = Annotated[str, limited(limits.MAX_CONTENT_BYTES)]
+Code = Annotated[
+    _CodeText,
+    _Readable,
+    BeforeValidator(wire.code_from_wire, json_schema_input_type=_CodeText | wire.Encoded),
+    PlainSerializer(wire.code_to_wire),
+]
 Escalations = Annotated[
     tuple[tuple[Annotated[Seconds, _Duration], TargetText], ...],
     Field(max_length=limits.MAX_ESCALATIONS),
@@ -161,6 +174,9 @@ class Outgoing(Request):
     text: Text
     notify: People = ()
     links: Links = ()
+    fields: Fields = Field(default={}, description="Labelled values.")
+    code: Code | None = Field(default=None, repr=False, description="Shown in monospace.")
+    files: wire.Files = ()
     key: Key | None = Field(default=None, description="The same key and request never post twice.")
     origin: TargetText | None = Field(
         default=None, description="The chat that the target `origin` stands for."
@@ -168,6 +184,15 @@ class Outgoing(Request):
     policy: Policy | None = Field(default=None, description="Narrows the stack's send policy.")
     agent_key: AgentKey | None = None
     turn: TurnSecret | None = None
+
+    @property
+    def has_content(self) -> bool:
+        return bool(self.fields or self.code or self.files)
+
+    @model_validator(mode="after")
+    def _content_fits(self) -> Self:
+        wire.check_total(self.code, self.files)
+        return self
 
     def in_full(self, target: str) -> str:
         return self.origin if self.origin and targets.spelling(target) == targets.ORIGIN else target
@@ -226,6 +251,7 @@ class Start(Outgoing):
     responders: People | None = None
     exclude: People = ()
     any_message: StrictBool = False
+    accept_files: StrictBool = Field(default=False, description="A file with no words is an answer too.")
     approval: StrictBool = False
     quorum: StrictInt = Field(default=1, ge=1, le=limits.MAX_QUORUM)
     remind_every_s: Annotated[Seconds, Field(gt=0), _Duration] | None = None
@@ -275,6 +301,8 @@ class Start(Outgoing):
             raise ValueError("choices: an approval has its own two. Leave them out, or use ask.")
         if self.op == "approve" and "approval" in self.model_fields_set and not self.approval:
             raise ValueError("approval: cannot be false in approve. Leave it out, or use ask.")
+        if self.accept_files and (self.is_approval or self.choices):
+            raise ValueError("accept_files: a file cannot approve or pick a choice. Ask for it separately.")
         if self.quorum > 1 and not self.is_approval:
             raise ValueError("quorum: applies only to approvals. Use approve, or set approval.")
         return self

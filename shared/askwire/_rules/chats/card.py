@@ -3,6 +3,7 @@
 from enum import Enum
 from typing import Literal, NamedTuple
 
+from askwire._rules.content.files import Attachment
 from askwire._rules.times import moment
 
 # A channel that keeps this many characters free can add the instruction, status and deadline to any card.
@@ -33,6 +34,15 @@ class Button(NamedTuple):
     style: Literal["plain", "approve", "reject"] = "plain"
 
 
+class CodeFile(NamedTuple):
+    """The whole of a card's code, to attach if it does not fit in a message."""
+
+    attachment: Attachment
+    lines: int
+    # True if `Card.code` is only its beginning.
+    is_longer: bool = False
+
+
 class Card(NamedTuple):
     """A message or a question. Every string in it is plain text, to be shown exactly as it is."""
 
@@ -47,6 +57,18 @@ class Card(NamedTuple):
     # The same for every attempt to post this card, in at most 25 characters.
     nonce: str | None = None
 
+    # A message shows these after its text, in this order.
+    fields: tuple[tuple[str, str], ...] = ()
+    code: str | None = None
+    # What else belongs to the message, such as "950 more lines are in code.txt".
+    note: str | None = None
+    # Splitting a card makes a part of each of these, which has the file as its `upload`.
+    files: tuple[Attachment, ...] = ()
+    code_file: CodeFile | None = None
+    # On such a part, `text` is the file's caption. `data` is loaded just before the part is posted.
+    upload: Attachment | None = None
+    data: bytes = b""
+
     # The rest is set on questions only.
     ref: str | None = None
     buttons: tuple[Button, ...] = ()
@@ -55,6 +77,7 @@ class Card(NamedTuple):
     deadline: float | None = None
     # True if only named people may answer.
     restricted: bool = False
+    accept_files: bool = False
     # The tally so far, or how the ask ended. These are askwire's own words, so they must look different
     # from anything that `text` can show.
     status: str | None = None

@@ -6,6 +6,7 @@ from pydantic import field_validator
 
 from askwire._rules.chats.chat import Chat
 from askwire._rules.chats.person import Person
+from askwire._rules.content.files import InboundFile
 from askwire._rules.model import Model
 
 
@@ -45,7 +46,8 @@ class InboundMessage(Model):
     text: str = ""
     # Who wrote the words: the sender, someone whom they forward, or an app that posts in their name.
     source: Literal["own", "forwarded", "app"] = "own"
-    # True if it holds something that is not in `text`, such as a photo or a poll.
+    files: tuple[InboundFile, ...] = ()
+    # True if it holds something that is in neither `text` nor `files`, such as a poll.
     unreadable: bool = False
     # True if the sender's app may have cut it off here, to send the rest as further messages.
     may_continue: bool = False
