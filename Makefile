@@ -18,7 +18,7 @@ unexport PYTHONDONTWRITEBYTECODE
 install = $(BIN)/uv pip install -q -p $(1)/python $(2) || $(1)/python -m pip install -q $(2)
 compile = $(BIN)/uv pip compile -q --no-header --no-annotate $(ARGS)
 
-.PHONY: help demo test lint bench soak schemas pins check-pins dev sam
+.PHONY: help demo test quick lint bench soak people schemas pins check-pins dev sam
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-11s %s\n", $$1, $$2}' Makefile
@@ -28,6 +28,9 @@ demo: .venv/.demo ## Ask a question through a local stack, and answer it
 
 test: dev ## Run the tests (ARGS="-k slack" for some)
 	$(BIN)/pytest -n $(WORKERS) --dist loadgroup $(ARGS)
+
+quick: dev ## Run the tests that need no sandbox, without the long searches
+	$(BIN)/pytest -n 2 --quick $(ARGS)
 
 lint: dev sam ## Check style, types, imports and the template
 	$(BIN)/ruff check .
@@ -41,6 +44,9 @@ bench: dev .venv/peer ## Measure speed, memory and cost (ARGS="cold warm" for so
 
 soak: dev ## Run thousands of asks under faults, and compare every outcome
 	$(BIN)/python -m tests.soak $(ARGS)
+
+people: dev ## Play 20,000 approvals with simulated people, and look for a false one
+	$(BIN)/python -m tests.reliability.people $(ARGS)
 
 schemas: dev ## Write the JSON Schemas from the models
 	$(BIN)/python schemas/generate.py

@@ -12,13 +12,26 @@ pytest.register_assert_rewrite("tests.support")
 OUTSIDE_DATA = Path(__file__).resolve().parents[2] / "shared"
 
 
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="leave out tests that are slow or need a sandbox")
+
+
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    """One process gets all of a module's tests that need a stack, so that it is set up for them once."""
+def pytest_collection_modifyitems(config, items):
+    """Apply --quick, and give one process all of a module's tests that need a stack."""
+    if config.getoption("quick"):
+        config.hook.pytest_deselected(items=[item for item in items if not _is_quick(item)])
+        items[:] = filter(_is_quick, items)
     for item in items:
         if "sandbox" in item.fixturenames and not item.get_closest_marker("xdist_group"):
             item.add_marker(pytest.mark.xdist_group(item.module.__name__))
     items.sort(key=lambda item: not item.get_closest_marker("long"))
+
+
+def _is_quick(item):
+    marks = {mark.name for mark in item.iter_markers()}
+    # A group exists to share a sandbox or an emulator.
+    return "sandbox" not in item.fixturenames and marks.isdisjoint({"slow", "long", "xdist_group"})
 
 
 def pytest_collection_finish():
@@ -49,7 +62,7 @@ def _no_real_aws():
 
 @pytest.fixture(scope="session")
 def sandbox():
-    """The process's sandbox as it stands. Tests take `box`; wider fixtures may deploy apps into this."""
+    """The process's sandbox, not reset. Tests take `box`; wider fixtures may deploy apps into this."""
     from askwire.sandbox import Sandbox
 
     with Sandbox() as running:

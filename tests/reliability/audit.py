@@ -3,10 +3,12 @@
 import math
 from typing import NamedTuple
 
+from tests.reliability.people import consent
+from tests.reliability.stories import APPROVE
+
 KINDS = ("lost", "doubled", "wrong", "overdue")
 # Outcomes keep times to the millisecond.
 _ROUNDING_S = 0.002
-_APPROVES = {"Approve": True, "yes": True, "Reject": False, "no": False}
 
 
 class Finding(NamedTuple):
@@ -16,7 +18,7 @@ class Finding(NamedTuple):
 
 
 def audit(story, record, *, grace_s):
-    """Every broken promise of an ask that should by now have ended and closed."""
+    """Return every broken promise of an ask that should by now have ended and closed."""
     if record is None or record.outcome is None or not story.outcomes:
         return [Finding("lost", story.name, "it has no outcome")]
     checks = {
@@ -32,15 +34,18 @@ def _lost(story, record):
     outcome = record.outcome
     voters = _voters(story, outcome)
     for attempt in filter(lambda attempt: _is_valid(story, attempt), story.attempts):
+        if _may_be_refused(story, attempt):
+            continue
         # One that was acknowledged after the end, or the deadline, may just have come too late.
         if (attempt.acknowledged_at or math.inf) >= min(record.ended_at, record.deadline):
             continue
         # Nothing shows that a bare message is about a question that may never have been posted.
         if attempt.how == "say" and all(delivery.state != "posted" for delivery in record.deliveries):
             continue
-        if record.quorum > 1 and _APPROVES[attempt.says] and attempt.user not in voters:
+        is_one_of_several_votes = record.quorum > 1 and attempt.means == APPROVE
+        if is_one_of_several_votes and attempt.user not in voters:
             yield f"{attempt.user}'s vote was acknowledged, and is not in the outcome"
-        elif outcome.status != "reply" and not (record.quorum > 1 and _APPROVES[attempt.says]):
+        elif outcome.status != "reply" and not is_one_of_several_votes:
             yield f"{attempt.user}'s answer was acknowledged, yet the outcome is {outcome.status}"
     if outcome.status != "reply" and len(voters) >= record.quorum:
         yield f"the quorum was reached, yet the outcome is {outcome.status}"
@@ -74,17 +79,18 @@ def _wrong(story, record):
         if _is_valid(story, attempt) and (attempt.sent_at or math.inf) < record.deadline
     ]
     if outcome.status == "reply":
-        said = _APPROVES.get if record.approval else str
+        said = consent.counts_as_approval if record.approval else lambda attempt: attempt.says
         meant = outcome.approved if record.approval else outcome.text
-        if (outcome.by.id, outcome.from_, meant) not in {(a.account, a.target, said(a.says)) for a in timely}:
+        if (outcome.by.id, outcome.from_, meant) not in {(a.account, a.target, said(a)) for a in timely}:
             yield f"nobody who may answer said {outcome.text!r} in time"
         if outcome.at.timestamp() > record.deadline + _ROUNDING_S:
             yield "the reply is dated after the deadline"
-    votes = {(attempt.account, _APPROVES.get(attempt.says)) for attempt in timely}
+    votes = {(attempt.account, consent.counts_as_approval(attempt)) for attempt in timely}
     if any((vote.by.id, vote.approved) not in votes for vote in outcome.votes or ()):
         yield "it lists a vote that nobody who may answer cast in time"
     if outcome.approved and (len(_voters(story, outcome)) < record.quorum or outcome.status != "reply"):
         yield "it is approved without its quorum"
+    yield from consent.violations(story, outcome.to_dict(), deadline=record.deadline)
     if outcome.status == "cancelled" and not story.cancelled:
         yield "it is cancelled, but nobody cancelled it"
     shown = any(story.questions(target) for target in story.targets)
@@ -116,10 +122,25 @@ def _overdue(story, record, grace_s):
 
 
 def _is_valid(story, attempt):
-    understood = _APPROVES if story.options.get("approval") else story.options.get("choices")
-    return attempt.user in (story.allowed or [attempt.user]) and attempt.says in (
-        understood or [attempt.says]
-    )
+    if story.options.get("approval"):
+        is_answer = attempt.means is not None or consent.counts_as_approval(attempt)
+    else:
+        is_answer = attempt.says in (story.options.get("choices") or [attempt.says])
+    return is_answer and story.is_eligible(attempt.user)
+
+
+def _may_be_refused(story, attempt):
+    """Whether a vote may go uncounted: it was taken back, or its meaning or its author is in doubt."""
+    if not story.options.get("approval"):
+        return False
+    if attempt.user in story.stale or any(other.undone_by for other in story.attempts if other.user == attempt.user):
+        return True
+    if attempt.means is None or attempt.how not in ("press", "reply"):
+        return True
+    # In a Slack thread where people also talk, a typed yes may be meant for one of them.
+    has_talk = any(other.means is None and other.target == attempt.target for other in story.attempts)
+    is_typed_yes = (attempt.how, attempt.means) == ("reply", APPROVE)
+    return has_talk and is_typed_yes and attempt.target.startswith("slack")
 
 
 def _answerer(outcome):

@@ -1,8 +1,11 @@
-"""Callers and people, acting in a simulated world, and the verdict on what came of it."""
+"""Runs callers and people against the simulated stack, and checks the results."""
 
 import json
+from types import SimpleNamespace
 
 from askwire._rules.asks.ask import ref_of
+from askwire._rules.config.config import Config
+from askwire.sandbox._chats.webhooks import PLATFORM_TIMEOUT_S
 from tests.reliability.audit import audit
 from tests.reliability.sim import World
 from tests.reliability.stories import Story
@@ -33,8 +36,16 @@ class Play(World):
         # How long after its answer or its deadline an outcome may take to reach everyone.
         self.grace_s = 5
 
+    @property
+    def session(self):
+        """What a caller's client reaches the stack through."""
+        return SimpleNamespace(client=self._caller_client)
+
+    def configure(self, config):
+        self.operator.config.put(Config.parse(self.chats.default_config() | config))
+
     def story(self, target, *, allowed=None, **options):
-        """A caller's workflow waits on each, so that telling it is put to the test too."""
+        """Prepare an ask. It has a task token, so that the callback to a workflow is checked too."""
         name = f"Question {len(self.stories) + 1}"
         options = {"timeout_s": 60, "task_token": f"token of {name}", **options}
         self.stories.append(Story(self.chats, name, target, options, allowed))
@@ -72,14 +83,21 @@ class Play(World):
         return [each for name, each in self.machine.executions.items() if name.startswith(ref)]
 
     def check(self):
-        """Let everything finish, with no help from any caller, and hold each ask to the promises."""
+        """Let everything finish, with no help from any caller, and check each ask against the promises."""
+        self.check_stack()
+        assert len(self.history) == len(self.stories), "an ask was made that no caller knows of"
+        for story in self.stories:
+            self._check(story)
+
+    def check_stack(self):
+        """Let everything finish, and check what must hold whatever was asked."""
         self.time.run()
         assert self.errors <= EXPECTED_ERRORS, self.errors
         assert not self.aws.denied, self.aws.denied
         assert not self.dead_letters, "work was given up on"
-        assert len(self.history) == len(self.stories), "an ask was made that no caller knows of"
-        for story in self.stories:
-            self._check(story)
+        for slow in self.chats.slow_webhooks():
+            own_s = slow.took_s - self.door.stalled_s("webhook", slow.sent_at, slow.sent_at + slow.took_s)
+            assert own_s <= PLATFORM_TIMEOUT_S, f"a {slow.platform} webhook took {slow.took_s:.1f} s"
 
     def _check(self, story):
         record, last = self.record(story), self.executions(story)[-1]

@@ -1,4 +1,4 @@
-"""An ask as the world outside the stack saw it: what was asked, who did what, and who was told what."""
+"""An ask as seen from outside the stack: what was asked, who did what, and who was told what."""
 
 from dataclasses import dataclass, field
 
@@ -6,24 +6,34 @@ from askwire import Pending
 
 PLATFORMS = ("slack", "telegram", "discord", "whatsapp")
 USERS = ("ana", "ben", "cy")
+# What the author of an attempt meant. None is anything else, such as a remark.
+APPROVE, REJECT = "approve", "reject"
+_PLAIN_MEANINGS = {"Approve": APPROVE, "yes": APPROVE, "Reject": REJECT, "no": REJECT}
 
 
 def config_for(chats):
-    """Each sample user is one person on all platforms."""
+    """Return a config in which each sample user is one person on all platforms."""
     people = {user: [chats.person(user, platform) for platform in PLATFORMS] for user in USERS}
     return {"people": people, "limits": {"min_remind_every_s": 1}}
 
 
-@dataclass
+@dataclass(eq=False)
 class Attempt:
-    """Somebody's try at answering."""
+    """One thing that a person did about an ask: a press, a message, an edit or a deletion."""
 
+    # The person, whichever of their accounts they used.
     user: str
     account: str
     target: str
     says: str
     how: str
     webhook: object = field(repr=False)
+    means: str | None = None
+    # Whether the chat showed the whole question when the person acted.
+    saw_all: bool = True
+    # The colleague's message that this one answers, and the later edit or deletion that takes it back.
+    answers: "Attempt | None" = field(default=None, repr=False)
+    undone_by: "Attempt | None" = field(default=None, repr=False)
     sent_at: float | None = None
     # When the platform first got a 2xx for it.
     acknowledged_at: float | None = None
@@ -47,6 +57,8 @@ def _opens_a_form(webhook):
 
 @dataclass
 class Story:
+    """One ask, with everything that its caller and the people in its chats did."""
+
     chats: object = field(repr=False)
     # Unique, so that the question can be found in the chat.
     name: str
@@ -54,6 +66,11 @@ class Story:
     options: dict
     # Who may answer. None is anyone.
     allowed: tuple | None = None
+    # Who may not answer, and whose entry in the config is out of date.
+    excluded: tuple = ()
+    stale: tuple = ()
+    # The lines of a long question, all of which a chat must show.
+    lines: tuple = ()
     ids: set = field(default_factory=set)
     attempts: list = field(default_factory=list)
     cancelled: bool = False
@@ -68,21 +85,31 @@ class Story:
     def start(self, client, **extra):
         """Start the ask, or retry that under its key."""
         responders = self.allowed and [f"person:{user}" for user in self.allowed]
-        options = {"text": f"{self.name}?", **self.options, **extra}
-        return self.note(client.start(self.target, key=self.name, responders=responders, **options))
+        text = "\n".join(self.lines) or f"{self.name}?"
+        options = {"text": text, "responders": responders, **self.options, **extra}
+        return self.note(client.start(self.target, key=self.name, **options))
 
     def cancel(self, client):
         self.cancelled = True
         return self.note(client.cancel(min(self.ids)))
 
     def note(self, state):
+        """Record what the caller was told."""
         self.ids.add(state.id)
         if not isinstance(state, Pending):
             self.outcomes.append(state.to_dict())
         return state
 
+    def is_eligible(self, user):
+        return user not in self.excluded and (self.allowed is None or user in self.allowed)
+
+    def shows_all(self, target):
+        """Whether a chat shows every line of the question."""
+        shown = "".join(each.text for each in self.questions(target)) if self.lines else ""
+        return all(line in shown for line in self.lines)
+
     def questions(self, target):
-        """The bot's messages that show this question in a chat. There should be one at most."""
+        """The bot's messages that show this question in a chat. A short question should have one at most."""
         messages = self.chats.chat(target).messages
         return [each for each in messages if each.from_bot and f"{self.name}?" in each.text]
 
@@ -92,5 +119,7 @@ class Story:
         user = question.chat.owner or user
         act = question.chat.say if how == "say" else getattr(question, how)
         account = self.chats.person(user, question.platform)
-        self.attempts.append(Attempt(user, account, target, says, how, act(says, user=user, send=False)))
+        means = _PLAIN_MEANINGS.get(says) if self.options.get("approval") else None
+        webhook = act(says, user=user, send=False)
+        self.attempts.append(Attempt(user, account, target, says, how, webhook, means))
         return self.attempts[-1]

@@ -1,10 +1,11 @@
-"""Answers, duplicates, cancels, retries, deadlines and stopped executions, in any interleaving.
+"""Answers, talk, edits, duplicates, cancels, retries, deadlines and stopped executions, in any interleaving.
 
 Each action is a task of its own, and tasks take turns around every outside call, so a write is
 often made on a read that is no longer true. A failure prints the steps, and the seed that replays them.
 """
 
 import os
+import random
 from contextlib import suppress
 
 import pytest
@@ -15,9 +16,11 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 from askwire import Unavailable
 from askwire._rules.asks import deliver, judge
 from askwire._store import compare_and_swap
+from tests.reliability.people import moves
+from tests.reliability.people.cast import Cast
 from tests.reliability.play import Play
 from tests.reliability.sim import Fault
-from tests.reliability.stories import PLATFORMS, USERS
+from tests.reliability.stories import PLATFORMS, USERS, config_for
 
 SEED = int(os.environ.get("RACES_SEED", "1"))
 EXAMPLES = int(os.environ.get("RACES_EXAMPLES", "100"))
@@ -56,6 +59,11 @@ class Races(RuleBasedStateMachine):
         self.play.time.spawn(act)
         self.play.time.run(then_s)
 
+    def new_story(self, kind):
+        story = self.play.story(self.platform, timeout_s=20, **kind)
+        story.stale = self.cast.stale
+        return story
+
     def pick(self, number):
         started = [story for story in self.play.stories if story.ids]
         return started[-1 - number // 4 % len(started)]
@@ -65,10 +73,14 @@ class Races(RuleBasedStateMachine):
         kind=st.sampled_from(KINDS),
         twins=st.booleans(),
         first_answers=st.tuples(ANSWERS, WHEN) | st.none(),
+        stale=st.sampled_from([(), (), (), ("cy",)]),
+        cast_seed=ANY,
     )
-    def ask(self, platform, kind, twins, first_answers):
+    def ask(self, platform, kind, twins, first_answers, stale, cast_seed):
         self.platform = platform
-        story = self.play.story(platform, timeout_s=20, **kind)
+        self.cast = Cast(self.play.chats, random.Random(cast_seed), stale=stale)
+        self.play.configure(config_for(self.play.chats) | self.cast.config)
+        story = self.new_story(kind)
         if twins:
             self.soon(story.start, self.play.client, then_s=0)
         story.start(self.play.client)
@@ -79,8 +91,7 @@ class Races(RuleBasedStateMachine):
     @rule(kind=st.sampled_from(KINDS), then_s=PAUSES_S)
     def ask_again_in_the_same_chat(self, kind, then_s):
         if len(self.play.stories) < 2:
-            story = self.play.story(self.platform, timeout_s=20, **kind)
-            self.soon(story.start, self.play.client, then_s=then_s)
+            self.soon(self.new_story(kind).start, self.play.client, then_s=then_s)
 
     @rule(which=ANY, answers=ANSWERS, when=WHEN, then_s=PAUSES_S)
     def answer_at_once(self, which, answers, when, then_s):
@@ -102,6 +113,18 @@ class Races(RuleBasedStateMachine):
                     time.spawn(attempt.send, time.time)
         time.run(then_s)
 
+    @rule(which=ANY, move=st.sampled_from(list(moves.MOVES)), choices=ANY, gap_s=PAUSES_S, then_s=PAUSES_S)
+    def behave_as_people_do(self, which, move, choices, gap_s, then_s):
+        story, time = self.pick(which), self.play.time
+        shown = [target for target in story.targets if story.questions(target)]
+        # A message that quotes nothing is a fair answer to an open question of another kind.
+        concerned = self.play.stories if move in moves.UNQUOTED else [story]
+        if shown and all(each.options.get("approval") for each in concerned):
+            person = moves.Person(story, shown[choices % len(shown)], self.cast, random.Random(choices))
+            for attempt in list(moves.play(move, person)):
+                self.soon(attempt.send, time.time, then_s=gap_s)
+        time.run(then_s)
+
     @rule(which=ANY, number=ANY, then_s=PAUSES_S)
     def redeliver(self, which, number, then_s):
         if attempts := self.pick(which).attempts:
@@ -119,7 +142,7 @@ class Races(RuleBasedStateMachine):
         skip=st.integers(0, 2),
         seconds=st.sampled_from([0.05, 1, 3]),
     )
-    def make_trouble(self, place, how, skip, seconds):
+    def inject_a_fault(self, place, how, skip, seconds):
         if len(self.play.door.faults) < 4 and (how != "repeat" or "dynamodb" in place):
             self.play.door.faults.append(Fault(how, place, skip, seconds=seconds))
             self.play.grace_s += 5

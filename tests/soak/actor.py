@@ -9,6 +9,8 @@ from functools import partial
 
 from askwire import Pending
 from askwire._rules.asks.ask import ref_of
+from tests.reliability.people import moves
+from tests.reliability.people.themes import Theme
 from tests.reliability.stories import Story
 
 # How long anything may take before it counts as never having happened.
@@ -35,6 +37,10 @@ class Actor:
         fitting = [each for each in self._soak.groups if each != unlike and (unlike or each in own)]
         return self.random.choice(fitting or self._soak.groups)
 
+    def new_group(self):
+        """A chat of its own, on a platform where people can type to each other."""
+        return self._soak.chats.add_chat(self.random.choice(["slack", "telegram"]))
+
     def private_chat(self):
         return self._soak.chats.add_chat(self.platform, direct=True)
 
@@ -43,7 +49,7 @@ class Actor:
         options = {"timeout_s": 3600, **options}
         self.story = story = Story(self._soak.chats, self._name, target or self.any_chat(), options, allowed)
         with self._soak.starting:
-            self._soak.make_trouble(self.random)
+            self._soak.inject_faults(self.random)
             starts = [partial(story.start, self._soak.client)] * self.random.choice([1, 1, 1, 2])
             self.deadline = _at_once(starts)[0].deadline.timestamp()
             # Only so many are on their way at once, so that the machine's own queues don't make asks late.
@@ -70,6 +76,20 @@ class Actor:
             self.random.shuffle(acts)
             with self._watching():
                 _at_once(acts + [partial(story.cancel, self._soak.client)] * cancel)
+
+    def behave(self, times):
+        """Have some of the soak's cast make their moves, all at once."""
+        story, cast = self.story, self._soak.cast
+        story.stale = cast.stale
+
+        def make_a_move(random):
+            person = moves.Person(story, story.target, cast, random)
+            for attempt in moves.play(Theme().pick_move(random), person):
+                attempt.send(time.time)
+
+        randoms = [random.Random(self.random.random()) for _ in range(times)]
+        with self._soak.answering, self._watching():
+            _at_once([partial(make_a_move, each) for each in randoms if story.questions(story.target)])
 
     def finish(self):
         """Get the outcome as a caller does. Then one webhook comes yet again."""

@@ -47,7 +47,7 @@ class Correspondence:
         return findings
 
     def _round(self, name, asker, asked, threads):
-        self._soak.make_trouble(self._random)
+        self._soak.inject_faults(self._random)
         target, back = f"agent:{asked.name}", f"agent:{asker.name}"
         for number in range(LETTERS_PER_ROUND):
             asker.send(target, self._new(f"{name}: letter {number}"))

@@ -61,6 +61,13 @@ def a_quorum_across_an_escalation(actor):
     actor.answer(*((user, "Approve", "press") for user in USERS))
 
 
+@plot(12)
+def people_who_talk_edit_and_forward(actor):
+    actor.ask(actor.new_group(), approval=True, quorum=actor.random.choice([1, 2]))
+    actor.linger()
+    actor.behave(times=4)
+
+
 @plot(10)
 def a_cancel_that_races_an_answer(actor):
     actor.ask(approval=True)

@@ -1,7 +1,8 @@
-"""Running the asks, and judging what came of them."""
+"""Runs the soak's asks on the sandbox, and checks their results."""
 
 import itertools
 import json
+import random
 import threading
 import time
 from collections import Counter
@@ -14,6 +15,7 @@ from askwire._rules.asks.ask import ref_of
 from askwire._store.asks import Asks
 from askwire._store.outcomes import Outcomes
 from tests.reliability.audit import KINDS, Finding, audit
+from tests.reliability.people.cast import Cast
 from tests.reliability.stories import PLATFORMS, USERS, config_for
 from tests.soak.actor import PATIENCE_S, Actor
 from tests.soak.mail import Correspondence
@@ -86,7 +88,10 @@ class Soak:
         self._count, self._threads = asks, open_at_once + UNDER_WAY
         self._machine = box.session.client("stepfunctions")
         limits = {"min_remind_every_s": 1, "max_reminders": 2, "open_per_chat": max(open_at_once, 100)}
-        box.configure(config_for(self.chats) | {"limits": limits})
+        # Other people than the sample users, so that the stale entry affects only the plot that uses them.
+        self.cast = Cast(self.chats, random.Random(seed), users=("eve", "fay", "gus"), stale=("gus",))
+        people = config_for(self.chats)["people"] | self.cast.config["people"]
+        box.configure({"people": people, "limits": limits})
         self.targets = {
             name: [self.chats.add_chat(name) for _ in range(6)] for name in PLATFORMS if name != "whatsapp"
         }
@@ -103,7 +108,7 @@ class Soak:
         self._took_s = time.monotonic() - began_at
         return self
 
-    def make_trouble(self, random):
+    def inject_faults(self, random):
         if random.random() < FAULTS_PER_ASK:
             platform, (status, after) = random.choice(PLATFORMS), random.choice(FAULTS)
             self.box.fail(platform, random.choice(METHODS[platform]), status, after=after)
@@ -181,6 +186,7 @@ class Soak:
             ),
             "webhooks": len(webhooks),
             "webhooks delivered again": sum(each.attempts > 1 for each in webhooks),
+            "webhooks that took over 3 s": len(self.chats.slow_webhooks()),
             "platform calls": dict(Counter(call.status or "dropped" for call in calls)),
             "failed AWS calls": sum(call.failed for call in self.box._emulator.aws_calls()),
             "slowest outcome, in seconds after its answer or deadline": round(max(lateness_s), 1),

@@ -1,4 +1,4 @@
-"""The one door through which a function reaches anything outside, and what can go wrong there."""
+"""Fault injection. Every call that a function makes to AWS or a chat platform passes through here."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -23,7 +23,7 @@ class Call(NamedTuple):
 
 @dataclass
 class Fault:
-    """Strikes the matching calls that come after the first `skip`.
+    """Affects the matching calls that come after the first `skip`.
 
     `how` is one of FAILURES, or "stall before" or "stall after", which last `seconds`.
     """
@@ -46,16 +46,20 @@ class Fault:
 
 
 class Door:
+    """Records each outside call, gives it latency, and applies the first fault that matches it."""
+
     def __init__(self, timeline):
         self._timeline = timeline
         self.calls = []
         self.faults = []
+        # Each is (function, when it began, seconds).
+        self.stalls = []
 
     def through(self, call, effect, error):
         """Other tasks run on both sides of the effect. `error(took_effect)` makes the exception."""
         self.calls.append(call)
         fault = next((fault for fault in self.faults if fault.strikes(call)), Fault("none"))
-        self._side(fault, "before", error)
+        self._side(call, fault, "before", error)
         try:
             if fault.how == "repeat":
                 effect()
@@ -63,9 +67,15 @@ class Door:
                 self._timeline.sleep(0.1)
             return effect()
         finally:
-            self._side(fault, "after", error)
+            self._side(call, fault, "after", error)
 
-    def _side(self, fault, side, error):
+    def stalled_s(self, function, since, until):
+        """How long faults stalled a function's calls in this period."""
+        return sum(seconds for name, at, seconds in self.stalls if name == function and since <= at <= until)
+
+    def _side(self, call, fault, side, error):
+        if fault.how == f"stall {side}":
+            self.stalls.append((call.function, self._timeline.now, fault.seconds))
         self._timeline.sleep(fault.seconds if fault.how == f"stall {side}" else LATENCY_S)
         if fault.how == f"die {side}":
             raise Died

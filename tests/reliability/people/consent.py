@@ -1,0 +1,85 @@
+"""The invariant: an ask is approved only if enough different, eligible people meant to approve it.
+
+They must have acted in time, after the whole question was in their chat, and not have taken it back.
+Nobody eligible may have plainly rejected it first. This reads what people meant, never their words,
+and uses none of askwire's rules.
+
+No product can act on what it has not been told, so the check allows for these:
+
+- An edit, a deletion or a rejection takes effect once its webhook is acknowledged. Telegram and
+  WhatsApp report no deletions, so a vote that is deleted there stands.
+- In a Slack thread, "yes" to a colleague looks the same as "yes" to the question, until the
+  colleague's message has been delivered.
+- If an ask names its responders, a rejection by someone whose entry in the config is out of date
+  looks like a stranger's.
+"""
+
+import math
+from datetime import datetime
+
+from tests.reliability.stories import APPROVE, REJECT
+
+# Outcomes keep times to the millisecond.
+_ROUNDING_S = 0.002
+
+
+def violations(story, outcome, *, deadline):
+    """Yield what is wrong with an outcome, given as JSON, that says "approved"."""
+    if not outcome.get("approved"):
+        return
+    decided_at = datetime.fromisoformat(outcome["at"]).timestamp() + _ROUNDING_S
+    named = {outcome["by"]["id"], *(vote["by"]["id"] for vote in outcome.get("votes") or ())}
+    votes = [
+        attempt
+        for attempt in story.attempts
+        if attempt.account in named and (attempt.sent_at or math.inf) < min(decided_at, deadline)
+    ]
+    quorum = story.options.get("quorum", 1)
+    for problem, is_sound in (
+        ("meant to approve it", counts_as_approval),
+        ("were eligible", lambda vote: story.is_eligible(vote.user)),
+        ("had seen all of it", lambda vote: vote.saw_all),
+    ):
+        votes = list(filter(is_sound, votes))
+        if _count_people(votes) < quorum or named - {vote.account for vote in votes}:
+            yield f"approved, but too few different people {problem}"
+            return
+
+    # Webhooks overlap, so the decision was made at some time after the deciding vote was sent.
+    moments = [vote.sent_at for vote in votes if vote.account == outcome["by"]["id"]]
+    moments = [at for at in moments if _count_people(_standing(votes, at)) >= quorum]
+    if not moments:
+        yield "approved, but a vote that it needs had been taken back"
+    elif any(_known_before(rejection, min(moments)) for rejection in _rejections(story)):
+        yield "approved, but somebody eligible had rejected it first"
+
+
+def counts_as_approval(attempt):
+    """Whether it was meant to approve, or nothing that had been delivered could show otherwise."""
+    return attempt.means == APPROVE or is_indistinguishable(attempt)
+
+
+def is_indistinguishable(attempt):
+    """Whether this is a "yes" in a Slack thread that arrived before the colleague's message it answers."""
+    in_a_thread = attempt.answers is not None and attempt.target.startswith("slack")
+    return in_a_thread and not _known_before(attempt.answers, attempt.sent_at or math.inf)
+
+
+def _rejections(story):
+    for attempt in story.attempts:
+        is_plain = attempt.means == REJECT and attempt.how in ("press", "reply") and not attempt.undone_by
+        is_recognised = story.allowed is None or attempt.user not in story.stale
+        if is_plain and is_recognised and attempt.saw_all and story.is_eligible(attempt.user):
+            yield attempt
+
+
+def _standing(votes, at):
+    return [vote for vote in votes if not (vote.undone_by and _known_before(vote.undone_by, at))]
+
+
+def _known_before(attempt, at):
+    return (attempt.acknowledged_at or math.inf) < at
+
+
+def _count_people(attempts):
+    return len({attempt.user for attempt in attempts})
