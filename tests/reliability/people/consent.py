@@ -6,8 +6,8 @@ and uses none of askwire's rules.
 
 No product can act on what it has not been told, so the check allows for these:
 
-- An edit, a deletion or a rejection takes effect once its webhook is acknowledged. Telegram and
-  WhatsApp report no deletions, so a vote that is deleted there stands.
+- An edit, a deletion or a rejection takes effect once its webhook is acknowledged. Telegram
+  reports no deletions, so a vote that is deleted there stands.
 - In a Slack thread, "yes" to a colleague looks the same as "yes" to the question, until the
   colleague's message has been delivered.
 - If an ask names its responders, a rejection by someone whose entry in the config is out of date
