@@ -36,6 +36,7 @@ def contents(folder):
     return {str(file.relative_to(folder)): file.read_bytes() for file in folder.rglob("*") if file.is_file()}
 
 
+@pytest.mark.slow
 def test_a_wheel_writes_the_same_app_as_the_checkout_and_carries_no_stray_secret(tmp_path):
     source, installed = tmp_path / "source", tmp_path / "installed"
     _app.write_app(source)

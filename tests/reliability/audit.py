@@ -133,7 +133,9 @@ def _may_be_refused(story, attempt):
     """Whether a vote may go uncounted: it was taken back, or its meaning or its author is in doubt."""
     if not story.options.get("approval"):
         return False
-    if attempt.user in story.stale or any(other.undone_by for other in story.attempts if other.user == attempt.user):
+    if attempt.user in story.stale or any(
+        other.undone_by for other in story.attempts if other.user == attempt.user
+    ):
         return True
     if attempt.means is None or attempt.how not in ("press", "reply"):
         return True

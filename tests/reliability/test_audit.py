@@ -5,6 +5,7 @@ import pytest
 from askwire import Cancelled
 from tests.reliability.audit import audit
 from tests.reliability.play import Play
+from tests.reliability.sim import Fault
 
 
 def withdrawn_instead(play, story, record):
@@ -47,3 +48,16 @@ def test_the_audit_finds(kind, spoil):
         record = spoil(play, story, record) or record
 
         assert kind in {finding.kind for finding in audit(story, record, grace_s=5)}
+
+
+def test_a_webhook_over_3_s_fails_the_check_unless_a_fault_stalled_it():
+    with Play() as play:
+        story = play.ask("slack", approval=True)
+        play.door.faults.append(Fault("stall before", "webhook dynamodb:PutItem ask", seconds=3.5))
+        play.answer(story, "Approve")
+        play.check()
+
+        play.door.stalls.clear()
+
+        with pytest.raises(AssertionError, match="a slack webhook took 3"):
+            play.check_stack()

@@ -34,6 +34,7 @@ def ways_to_fail(call):
     return [how for how in FAILURES if not is_read or how.endswith("before")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SCENARIOS)
 def test_no_single_failure_breaks_a_promise(name):
     clean = perform(SCENARIOS[name])

@@ -110,6 +110,7 @@ def worth_trying(flow, call):
         an_agent_is_removed_between_two_asks,
     ],
 )
+@pytest.mark.slow
 def test_no_single_failure_loses_or_doubles_mail(flow):
     for number, call in enumerate(perform(flow)):
         for how in worth_trying(flow, call):

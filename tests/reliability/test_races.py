@@ -14,13 +14,14 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
 from askwire import Unavailable
-from askwire._rules.asks import deliver, judge
-from askwire._store import compare_and_swap
+from tests.reliability import guards
 from tests.reliability.people import moves
 from tests.reliability.people.cast import Cast
 from tests.reliability.play import Play
 from tests.reliability.sim import Fault
 from tests.reliability.stories import PLATFORMS, USERS, config_for
+
+pytestmark = pytest.mark.slow
 
 SEED = int(os.environ.get("RACES_SEED", "1"))
 EXAMPLES = int(os.environ.get("RACES_EXAMPLES", "100"))
@@ -202,24 +203,20 @@ def test_no_interleaving_breaks_a_promise():
     race(EXAMPLES, shrink=True)
 
 
-def _claim_regardless(ask, index, now, claim=deliver.claim, **window):
-    return claim(ask.with_delivery(index, state="queued"), index, now, **window)
-
-
-GUARDS = {
-    "the revision condition": (compare_and_swap, "_STILL_AS_READ", "attribute_exists(#pk)"),
-    "already ended": (judge, "_closed", lambda *_: None),
-    "the deadline": (judge, "_overdue", lambda *_: None),
-    "who may answer": (judge, "_barred", lambda *_: None),
-    "already counted": (judge, "has_counted", lambda *_: False),
-    "already voted": (judge, "_has_voted", lambda *_: False),
-    "the posting claim": (deliver, "claim", _claim_regardless),
-}
-
-
-@pytest.mark.parametrize("guard", GUARDS)
+@pytest.mark.parametrize(
+    "guard",
+    [
+        "the revision condition",
+        "already ended",
+        "the deadline",
+        "who may answer",
+        "already counted",
+        "already voted",
+        "the posting claim",
+    ],
+)
 def test_a_missing_guard_is_caught(guard, monkeypatch):
-    monkeypatch.setattr(*GUARDS[guard])
+    guards.REMOVE[guard](monkeypatch)
 
     # The search ends at the first catch, so the large bound only makes a miss all but impossible.
     with pytest.raises(AssertionError, match=r"Finding|an outcome changed") as caught:

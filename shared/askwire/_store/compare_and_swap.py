@@ -14,7 +14,7 @@ from askwire._store.table import MAX_RACES, ConditionFailed, Contended, Item, Ta
 R = TypeVar("R", bound=Record)
 
 # `write` lets the SDK repeat a request whose response was lost, without losing to its own first try.
-_STILL_AS_READ = "#revision = :read OR #write = :write"
+STILL_AS_READ = "#revision = :read OR #write = :write"
 _STILL_ABSENT = "attribute_not_exists(#pk) OR #expires_at <= :now"
 
 
@@ -35,7 +35,7 @@ def swap(
 
     `blank` stands for a record that is not stored. Without it, the record has to exist.
     """
-    condition = _STILL_AS_READ if blank is None else f"{_STILL_ABSENT} OR {_STILL_AS_READ}"
+    condition = STILL_AS_READ if blank is None else f"{_STILL_ABSENT} OR {STILL_AS_READ}"
     for _ in range(MAX_RACES):
         if (changed := rule(record)) is record:
             return record, False

@@ -6,9 +6,6 @@ not link to its owner, and a stale id on a platform that cannot look ids up.
 
 from tests.reliability.stories import PLATFORMS, USERS
 
-# In the chats, but not in the config.
-STRANGER = "dee"
-
 
 class Cast:
     """`stale` lists the users whose Slack address has changed since the config was written."""
@@ -29,7 +26,8 @@ class Cast:
 
     def pick_person(self, platform, random):
         """Return a person, and the name of the account that they use this time."""
-        user = random.choice([*self._users, *self._users, STRANGER])
+        # Each platform has one person who is not in the config.
+        user = random.choice([*self._users, *self._users, f"{platform}_guest"])
         return user, random.choice(self._logins(user, platform))
 
     def pick_entries(self, most):

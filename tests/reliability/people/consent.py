@@ -27,8 +27,12 @@ def violations(story, outcome, *, deadline):
     """Yield what is wrong with an outcome, given as JSON, that says "approved"."""
     if not outcome.get("approved"):
         return
-    decided_at = datetime.fromisoformat(outcome["at"]).timestamp() + _ROUNDING_S
-    named = {outcome["by"]["id"], *(vote["by"]["id"] for vote in outcome.get("votes") or ())}
+    if outcome["id"] not in story.ids:
+        yield "approved, but this is the outcome of another ask"
+        return
+    listed = [outcome, *outcome.get("votes", ())]
+    decided_at = max(datetime.fromisoformat(each["at"]).timestamp() for each in listed) + _ROUNDING_S
+    named = {each["by"]["id"] for each in listed}
     votes = [
         attempt
         for attempt in story.attempts

@@ -105,7 +105,11 @@ class Round:
             self._time.spawn(self._act, story)
 
     def _new_story(self, target):
-        options = {"approval": True, "timeout_s": TIMEOUT_S, "quorum": self._random.choice(self._theme.quorums)}
+        options = {
+            "approval": True,
+            "timeout_s": TIMEOUT_S,
+            "quorum": self._random.choice(self._theme.quorums),
+        }
         story = Story(self._chats, next(self._names), target, options, stale=self._cast.stale)
         if self._chance(self._theme.responders):
             story.allowed, options["responders"] = self._cast.pick_entries(max(options["quorum"], 2))
@@ -192,6 +196,6 @@ class _SharedConnection:
         return self._session.client(service, **options)
 
     def _invoke(self, **request):
-        crosses = self.may_cross and self._previous and self._random.random() < 0.05
+        crosses = self.may_cross and self._previous and self._random.random() < 0.1
         answered, self._previous, self.may_cross = self._previous if crosses else request, request, False
         return self._lambda.invoke(**answered)

@@ -21,6 +21,7 @@ def run(command, **options):
     )
 
 
+@pytest.mark.slow
 def test_with_no_terminal_the_demo_answers_itself_and_shows_the_other_outcomes(tmp_path):
     demo = run([*ASKWIRE, "demo"], cwd=tmp_path)
 
@@ -39,6 +40,7 @@ def test_with_no_terminal_the_demo_answers_itself_and_shows_the_other_outcomes(t
         assert found, f"no {expected!r} in its place in:\n{demo.stdout}"
 
 
+@pytest.mark.slow
 def test_the_sandbox_command_serves_another_process_until_it_is_told_to_stop(tmp_path):
     (tmp_path / "my.toml").write_text('[aliases]\nboss = "slack:#ops"\n[groups]\noncall = ["person:ana"]\n')
     command = [*ASKWIRE, "sandbox", "--json", "--config", "my.toml"]
@@ -72,6 +74,7 @@ def test_without_the_extra_a_command_says_how_to_install_it(command):
     assert "Traceback" not in result.stderr
 
 
+@pytest.mark.slow
 def test_the_manuals_pytest_example_passes(tmp_path):
     manual = (Path(__file__).parents[3] / "docs" / "sandbox.md").read_text()
     for block in manual.split("```python\n# ")[1:]:
