@@ -1,4 +1,4 @@
-"""Looking at one ask's execution and record in the sandbox."""
+"""Reads one ask's execution and record in the sandbox."""
 
 import json
 
@@ -34,7 +34,7 @@ class Deployed:
             return {}
 
     def output(self, run=1):
-        """What the execution ends with."""
+        """Return the execution's output."""
         return json.loads(eventually(lambda: self.execution(run).get("output"), timeout_s=60))
 
     def states(self):

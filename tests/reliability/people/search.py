@@ -115,9 +115,11 @@ class Round:
             story.allowed, options["responders"] = self._cast.pick_entries(max(options["quorum"], 2))
         if self._chance(self._theme.exclude):
             story.excluded, options["exclude"] = self._cast.pick_entries(1)
-        if self._chance(self._theme.escalate) or (target.startswith("whatsapp") and options["quorum"] > 1):
-            if (second := self._new_chat()) != target:
-                options["escalate"] = [(self._random.choice([0, 3]), second)]
+        # A WhatsApp chat has one person, so a quorum needs a second chat.
+        needs_more_people = target.startswith("whatsapp") and options["quorum"] > 1
+        escalates = needs_more_people or self._chance(self._theme.escalate)
+        if escalates and (second := self._new_chat()) != target:
+            options["escalate"] = [(self._random.choice([0, 3]), second)]
         # Slack shows any question in one message.
         if not target.startswith("slack") and self._chance(self._theme.long_question):
             story.lines = tuple(f"{story.name}? Step {n:02} ".ljust(99, "x") for n in range(40))

@@ -1,4 +1,4 @@
-"""Step Functions, as far as the real definition uses it."""
+"""An interpreter for the parts of Step Functions that the real definition uses."""
 
 import itertools
 import json
@@ -41,7 +41,7 @@ class Machine:
         self._timeline.spawn(self._run, execution, data)
 
     def stop(self, execution, status="ABORTED"):
-        """As on AWS, an invocation that is under way goes on."""
+        """Stop an execution. As on AWS, an invocation that has started keeps running."""
         if execution.status == "RUNNING":
             execution.status = status
             execution.task.keep(TaskFailed("stopped"))

@@ -10,7 +10,7 @@ EPOCH = 1_800_000_000.0
 
 
 class Timeline:
-    """Stands in for the `time` module too."""
+    """A clock and a scheduler. It also replaces the `time` module."""
 
     def __init__(self):
         self.now = EPOCH
@@ -27,7 +27,7 @@ class Timeline:
         return round(self.now * 1e6) * 1000
 
     def spawn(self, work, *args):
-        """An exception in a task comes out of `run`."""
+        """Start a task. If it raises, `run` raises."""
         self.at(self.now, greenlet(lambda: work(*args), self._main).switch)
 
     def at(self, when, action):

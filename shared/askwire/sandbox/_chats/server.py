@@ -62,7 +62,7 @@ class Server(ThreadingHTTPServer):
                 connection.shutdown(socket.SHUT_RDWR)
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        # A caller that gave up waiting is no fault of ours.
+        # A caller that gave up waiting is not an error.
         if not isinstance(sys.exception(), OSError):
             super().handle_error(request, client_address)
 
@@ -102,4 +102,4 @@ class _Handler(BaseHTTPRequestHandler):
     do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = respond
 
     def log_message(self, format: str, *args: Any) -> None:
-        """Stay quiet: Telegram's URLs hold the token."""
+        """Log nothing, because Telegram's URLs hold the token."""

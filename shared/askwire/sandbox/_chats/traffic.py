@@ -1,4 +1,4 @@
-"""The record of API calls, and what can get in their way: faults, holds and rate limits."""
+"""Recorded API calls, injected faults, held responses and rate limits."""
 
 from __future__ import annotations
 

@@ -49,7 +49,7 @@ class ScriptedModel:
 
     @property
     def settings(self) -> Json:
-        """Its `[models.<alias>]`."""
+        """The `[models.<alias>]` table that points at this server."""
         free = {"input_price_usd": 0, "output_price_usd": 0}
         return {"api": "openai", "model": "scripted", "endpoint": f"{self._server.url}/v1", **free}
 

@@ -76,7 +76,7 @@ def _package(s3: Any, path: Path) -> str:
 
 
 def _local_paths(template: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any], str, str]]:
-    """Each place that names a local file: whose it is, where it stands, and its folder in the archive."""
+    """Find each property that names a local file, with its resource and its folder in the archive."""
     places = [("Globals", template.get("Globals", {}).get("Function", {}), "CodeUri", "")]
     for name, resource in template["Resources"].items():
         if field := LOCAL_PATHS.get(resource["Type"]):

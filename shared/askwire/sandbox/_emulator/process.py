@@ -39,7 +39,7 @@ class AwsCall(NamedTuple):
     function: str
     operation: str
     failed: bool
-    """Whether `Emulator.fail` struck it."""
+    """Whether `Emulator.fail` made it fail."""
 
 
 def require_extra() -> None:
@@ -79,7 +79,7 @@ class Emulator:
         self.stop()
 
     def launch(self) -> None:
-        """Return at once. The port is bound already, so early requests wait for the server."""
+        """Start the process without waiting. The port is already bound, so early requests queue."""
         self.folder = Path(tempfile.mkdtemp(prefix="askwire-sandbox-"))
         with (
             socket.create_server(("127.0.0.1", 0), backlog=1024) as listener,

@@ -1,4 +1,4 @@
-"""Ways to reach the emulator that the user's own AWS setup cannot redirect."""
+"""Sessions and environment variables that reach the emulator, whatever AWS setup the user has."""
 
 import os
 import threading

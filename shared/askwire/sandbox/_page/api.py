@@ -1,4 +1,4 @@
-"""What the page can do: watch, play a person, and ask as any caller would."""
+"""The page's API: read the chats, act as a person, and start an ask."""
 
 import hashlib
 import json
@@ -77,7 +77,7 @@ class Api:
     def __init__(self, chats: Chats, table: Table, make_client: Callable[[], Client]) -> None:
         self._chats, self._make_client = chats, make_client
         self._asks, self._config = Asks(table), ConfigStore(table)
-        # Tells a page that it has outlived its sandbox, and that a new one has the port.
+        # Lets an open page notice that a new sandbox has taken over the port.
         self._run = secrets.token_hex(4)
         self._scanning = threading.Lock()
         self._scanned: tuple[float, list[Ask]] = (-math.inf, [])
@@ -89,7 +89,7 @@ class Api:
         return {method.__name__: method for method in methods}
 
     def watch(self, body: Json) -> Json:
-        """Wait a moment for a change. The world is sent only if it differs from the page's."""
+        """Wait briefly for a change, and return the state only if the page's is out of date."""
         seen = Watch.parse(body)
         version = self._chats.wait_for_change(seen.version, WATCH_S)
         world = views.world(self._chats, self._scan(), self._config.get().agents) | {"run": self._run}
@@ -151,7 +151,7 @@ class Api:
 
 
 def _heard(webhook: Webhook) -> Json:
-    """The message is in the chat either way, so a failed webhook is a warning and no error."""
+    """Report a failed webhook as a warning, because the message is in the chat either way."""
     if webhook.error or webhook.rejection:
         return {"warning": f"The stack did not take this: {webhook.error or webhook.rejection}"}
     if webhook.response is not None and not webhook.response.is_success:

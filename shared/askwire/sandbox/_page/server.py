@@ -33,7 +33,7 @@ HEADERS = {
 
 
 class PageServer(ThreadingHTTPServer):
-    """Holds its port from the start, and answers once `serve` has given it the operations."""
+    """Binds its port at once, and handles requests after `serve` is called."""
 
     request_queue_size = 64
 
@@ -58,7 +58,7 @@ class PageServer(ThreadingHTTPServer):
         self.server_close()
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        # A tab that was closed is no fault of ours.
+        # A closed tab is not an error.
         if not isinstance(sys.exception(), OSError):
             super().handle_error(request, client_address)
 
@@ -89,7 +89,7 @@ class _Handler(BaseHTTPRequestHandler):
     do_GET = do_POST = respond
 
     def log_message(self, format: str, *args: Any) -> None:
-        """Stay quiet: the terminal belongs to the command."""
+        """Log nothing, because the command uses the terminal."""
 
     def _check_caller(self) -> None:
         host = self.headers.get("Host", "")

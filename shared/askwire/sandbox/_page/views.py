@@ -1,4 +1,4 @@
-"""What the page is told. Fields are listed one by one, so that no token, context or ask id gets through."""
+"""The JSON for the page. Fields are listed one by one, so that no token, context or ask id leaks."""
 
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
@@ -108,7 +108,7 @@ def _delivery(chats: Chats, delivery: Delivery) -> Json:
 
 
 def _question(chats: Chats, delivery: Delivery) -> Message | None:
-    """The part of a copy that carries its buttons."""
+    """The message of a delivery that carries its buttons."""
     if not (delivery.chat and delivery.messages):
         return None
     try:

@@ -1,4 +1,4 @@
-"""What the emulator offers beyond AWS's own APIs, under /_sandbox/."""
+"""The emulator's control API, under /_sandbox/."""
 
 import asyncio
 import json

@@ -66,7 +66,7 @@ class Pool:
                 self._grow()
 
     def retire(self) -> None:
-        """Let the invocations under way finish, and keep no worker."""
+        """Close every worker, each once its current invocation has finished."""
         with self._lock:
             self._retired = True
             while self._idle:
@@ -169,7 +169,7 @@ def _is_python(function: dict[str, Any]) -> bool:
 
 
 def _note_logging(config: dict[str, Any]) -> None:
-    """Lambda writes logs with the function's role. They are kept here even if it may not."""
+    """Record the role's use of CloudWatch Logs. The logs are kept even if IAM denies it."""
     stream = f"arn:aws:logs:{get_region()}:{get_account_id()}:log-group:{log_group(config)}:log-stream:*"
     for action in ("logs:CreateLogStream", "logs:PutLogEvents"):
         iam.allows(config["Role"], action, stream)

@@ -1,4 +1,4 @@
-"""Record what each role does, and judge what AWS itself does in a role's name."""
+"""Record each role's calls, and apply IAM to the calls that an AWS service makes with a role."""
 
 import re
 from typing import Any

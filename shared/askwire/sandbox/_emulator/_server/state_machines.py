@@ -123,7 +123,7 @@ def _execute_task(state: Json, data: Any, execution: Json, context: Json) -> tup
 
 def _attempt(state: Json, data: Any, execution: Json, context: Json) -> Any:
     attempt = Attempt(execution["executionArn"])
-    # A token of its own, even beside a parallel branch that shares the context.
+    # Copy the context, because parallel branches share it and each needs its own token.
     context = {**context, "Task": {"Token": attempt.token}}
     try:
         if execution["status"] != "RUNNING":

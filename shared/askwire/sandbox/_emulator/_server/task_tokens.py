@@ -1,4 +1,4 @@
-"""Task tokens as on AWS: long, good for one attempt, and settled by the first callback alone."""
+"""Task tokens as on AWS: long, valid for one attempt, and accepting only the first callback."""
 
 import base64
 import json

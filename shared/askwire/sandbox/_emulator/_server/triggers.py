@@ -1,4 +1,4 @@
-"""What invokes a function by itself, a table's stream or an EventBridge rule, and what failure does."""
+"""Stream and EventBridge triggers, with their retries and failure destinations."""
 
 import json
 import threading
@@ -52,7 +52,7 @@ def _table(mapping: Json) -> str:
 
 
 def _invoke_from_rule(arn: str, payload: str) -> None:
-    """A rule invokes asynchronously: with retries, and then the failure destination."""
+    """Invoke a rule's function asynchronously, with retries and then the failure destination."""
     function, config, _ = lambda_svc._get_func_record_for_ref(arn)
     if function and config:
         lambda_svc.invoke_async_with_retry({**function, "config": config}, json.loads(payload))

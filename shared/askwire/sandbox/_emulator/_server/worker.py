@@ -108,7 +108,7 @@ class Worker:
 
 @cache
 def _unpack(archive: bytes) -> Path:
-    """Workers share one copy of each archive, and so its compiled bytecode."""
+    """Extract an archive once, so that workers share its files and compiled bytecode."""
     folder = Path(tempfile.mkdtemp(prefix="code-"))
     zipfile.ZipFile(io.BytesIO(archive)).extractall(folder)
     if any(folder.rglob("*.so")):
@@ -118,9 +118,10 @@ def _unpack(archive: bytes) -> Path:
 
 
 def _prefer_installed_libraries(folder: Path) -> None:
-    """`sam build` fetches native code for Lambda's processor and Python, which cannot load here.
+    """Remove the bundled libraries that are also installed here.
 
-    Pure libraries give way too, since some work with only one version of a native one.
+    `sam build` fetches native code for Lambda's processor and Python, which cannot load here.
+    Pure libraries are removed too, since some work with only one version of a native one.
     """
     installed = {distribution.name for distribution in importlib.metadata.distributions()}
     for distribution in list(importlib.metadata.distributions(path=[str(folder)])):
@@ -136,7 +137,7 @@ def _prefer_installed_libraries(folder: Path) -> None:
 def _environment(config: dict[str, Any], root: Path, worker_id: str) -> dict[str, str]:
     variables = (config.get("Environment") or {}).get("Variables", {})
     return {
-        # That level quietens the emulator, and Powertools would obey it too.
+        # LOG_LEVEL is set for the emulator, and would silence Powertools too.
         **{name: value for name, value in os.environ.items() if name != "LOG_LEVEL"},
         **{name: str(value) for name, value in variables.items()},
         **lambda_runtime.execution_credentials(config),
