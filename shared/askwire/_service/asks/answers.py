@@ -59,10 +59,14 @@ class Answers:
         # A deletion may name only the message, so a typed vote is bound to its ask.
         may_have_voted = message.quoted is None and message.chat.direct
         ref = self.chats.meant_for(message.key) if may_have_voted else None
-        if (ask := self.asks.get(ref) if ref else self._named(message)) is None:
+        if ask := self.asks.get(ref) if ref else self._named(message):
+            return self._retract(ask, message)
+        if not may_have_voted:
             return None
-        ask, refusal = self._change(ask, lambda ask: retract.edited(ask, message, self.now))
-        return refusal and Refused(refusal, ask)
+        # It may have overtaken the vote that it takes back, so every open approval here has to know.
+        nearby = self.asks.get_many([entry.ref for entry in self.chats.open_in(message.chat).entries])
+        results = [self._retract(ask, message) for ask in nearby if ask.approval]
+        return next(filter(None, results), None)
 
     def name_of(self, message: InboundMessage) -> str:
         """The sender's name, which some platforms have to be asked for. Empty if it cannot be had."""
@@ -71,6 +75,10 @@ class Answers:
             with best_effort("look up a name"):
                 name = self.channel.name_of(message.sender)
         return name or ""
+
+    def _retract(self, ask: Ask, message: InboundMessage) -> Result:
+        ask, refusal = self._change(ask, lambda ask: retract.edited(ask, message, self.now))
+        return refusal and Refused(refusal, ask)
 
     def _facts(self, message: InboundMessage) -> Facts:
         named = self._named(message)
