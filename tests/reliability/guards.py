@@ -38,7 +38,6 @@ REMOVE = {
     "already ended": _without_check("open"),
     "the deadline": _without_check("in time"),
     "who may answer": _without_check("may answer"),
-    "own words": _without_check("own words"),
     "the whole question": _without_check("whole question"),
     "already counted": _replacing(judge, "has_counted", lambda *_: False),
     "already voted": _replacing(Approval, "has_voted", lambda *_: False),

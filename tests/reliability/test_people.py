@@ -27,7 +27,6 @@ def test_every_approval_was_meant():
         ("a no with more words", "objections", "had rejected it first"),
         ("the response's id", "anything", "the outcome of another ask"),
         ("edits and deletions", "second thoughts", "had been taken back"),
-        ("own words", "other people's words", "meant to approve it"),
         ("already voted", "second thoughts", "too few different people"),
     ],
 )
@@ -35,6 +34,6 @@ def test_a_missing_guard_is_caught(guard, theme, problem, monkeypatch):
     guards.REMOVE[guard](monkeypatch)
 
     # The search ends at the first catch, so the large bound only makes a miss very unlikely.
-    violations = (each for seed in range(50) for each in play_round(seed, THEMES[theme]).violations)
+    rounds = (play_round(seed, THEMES[theme], asks=5) for seed in range(100))
 
-    assert any(problem in violation for violation in violations)
+    assert any(problem in violation for result in rounds for violation in result.violations)

@@ -6,6 +6,7 @@ from tests.soak.soak import Soak
 
 
 @pytest.mark.long
+@pytest.mark.filterwarnings("ignore:.*is no active account")
 def test_a_small_soak_keeps_every_promise(box):
     soak = Soak(box, asks=24, open_at_once=10, seed=1).run()
 

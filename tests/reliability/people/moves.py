@@ -7,6 +7,7 @@ no product could tell that from an answer.
 
 from contextlib import suppress
 
+from askwire.sandbox import Chat
 from tests.reliability.stories import APPROVE, REJECT, Attempt
 
 YESES = ("yes", "Yes", "y", "Yes!", "approved.", "*yes*", "Approve")
@@ -64,11 +65,12 @@ class Person:
         return self._record("say", text, means, self._chat.say(text, self._login, send=False))
 
     def forward(self, words):
-        """Forward somebody else's message. On Slack it goes into the question's thread."""
-        text, chat = self.random.choice(words), self._chat
+        """Pass on somebody else's words. On Slack that is in the question's thread, and an app may do it."""
+        text, chat, forward = self.random.choice(words), self._chat, Chat.forward
         if chat.platform == "slack":
             chat = chat.in_thread(self._story.questions(self._target)[0].id)
-        return self._record("forward", text, None, chat.forward(text, self._login, send=False))
+            forward = self.random.choice([Chat.forward, self._story.chats.slack.relay])
+        return self._record("forward", text, None, forward(chat, text, self._login, send=False))
 
     def edit(self, attempt, words, means):
         text = self.random.choice(words)

@@ -44,10 +44,10 @@ class Result:
         )
 
 
-def play_round(seed, theme=None):
+def play_round(seed, theme=None, *, asks=ASKS_PER_ROUND):
     # The functions print their metrics.
     with Play() as play, warnings.catch_warnings(action="ignore"), redirect_stdout(io.StringIO()):
-        return Round(play, seed, theme or theme_of(seed)).run()
+        return Round(play, seed, theme or theme_of(seed)).run(asks)
 
 
 class Round:
@@ -65,8 +65,8 @@ class Round:
         # These webhooks are about the bot's own posts, and take much of the time, so few rounds have them.
         self._chats.slack.echo = self._chats.whatsapp.receipts = self._chance(0.15)
 
-    def run(self):
-        while (left := ASKS_PER_ROUND - self._result.outcomes.total()) > 0:
+    def run(self, asks):
+        while (left := asks - self._result.outcomes.total()) > 0:
             self._play_chat(asks=min(left, self._random.choice([1, 1, 2])))
         return self._result
 

@@ -31,7 +31,7 @@ THEMES = {
     "second thoughts": Theme(
         (moves.type_yes_and_edit_it, moves.type_yes_and_delete_it, moves.press_approve), quorums=(2,)
     ),
-    "other people's words": Theme((moves.forward_a_yes, moves.say_yes_in_the_chat, moves.remark)),
+    "other people's words": Theme((*[moves.forward_a_yes] * 3, moves.say_yes_in_the_chat, moves.remark)),
     "stale config": Theme((moves.press_approve,), quorums=(1, 2), stale=1, exclude=0.6, escalate=0.5),
     "long questions": Theme(
         (moves.type_yes,), platforms=("telegram", "telegram", "whatsapp", "discord"), long_question=0.8
