@@ -8,6 +8,8 @@ import sys
 import zipfile
 from pathlib import Path
 
+import pytest
+
 from askwire import _app
 
 CHECKOUT = Path(__file__).resolve().parents[2]

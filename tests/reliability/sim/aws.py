@@ -147,7 +147,9 @@ def _matches(value, pattern):
 
 
 def _actions(role):
-    managed = [RESOURCES[name] for name in role["Properties"].get("ManagedPolicyArns", ())]
+    # A policy under a condition is a list here, and is off by default.
+    names = [name for name in role["Properties"].get("ManagedPolicyArns", ()) if isinstance(name, str)]
+    managed = [RESOURCES[name] for name in names]
     return set(re.findall(r'"(\w+:\w+)"', json.dumps([role, *managed])))
 
 
