@@ -43,6 +43,7 @@ class Aws:
             if resource["Type"] == "AWS::DynamoDB::Table":
                 table = json.loads(json.dumps(resource["Properties"]).replace("${AWS::StackName}", STACK))
                 table.get("StreamSpecification", {})["StreamEnabled"] = True
+                table.pop("SSESpecification", None)  # it depends on a condition, which is not evaluated here
                 self._dynamodb("create_table", table)
 
     def client(self, service, function=None):
