@@ -5,7 +5,6 @@ from typing import Any
 import cold_start
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from askwire._service.conversations import execution
 from askwire._service.entry import wiring
 from askwire._service.telemetry import logger, without_details
 
@@ -14,4 +13,4 @@ from askwire._service.telemetry import logger, without_details
 @logger.inject_lambda_context(clear_state=True, log_event=False)
 def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, Any] | None:
     with without_details():
-        return execution.run(wiring.from_environment(), event)
+        return wiring.from_environment().conversation_execution.run(event)

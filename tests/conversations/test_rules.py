@@ -1,11 +1,12 @@
-"""The gate, the commands, admission and the conversation's record, as tables."""
+"""Access, the commands, admission and the conversation's record, as tables."""
 
 import pytest
 
 from askwire import RequestError
 from askwire._rules.config import input_schema
 from askwire._rules.config.config import Config
-from askwire._rules.conversations import admission, commands, conversation, router
+from askwire._rules.conversations import admission, commands, router
+from askwire._rules.conversations import conversation as rules
 from askwire._rules.conversations.access import STACK, AgentAccess, Switches
 from askwire._rules.conversations.conversation import Conversation, Remark
 from askwire._rules.conversations.traces import AuditEntry
@@ -18,10 +19,10 @@ MODEL = {"api": "bedrock", "model": "m", "input_price_usd": 1, "output_price_usd
 CONFIG = Config.parse(
     {"agents": AGENTS | {"anywhere": agent("Takes over.", continue_from="*")}, "models": {"default": MODEL}}
 )
-GATE = AgentAccess(CONFIG, Switches(), frozenset(CONFIG.agents) - {"vault"}, turns_today=0, spent_usd={})
+ACCESS = AgentAccess(CONFIG, Switches(), frozenset(CONFIG.agents) - {"vault"}, turns_today=0, spent_usd={})
 
 
-def prompt(text, **fields):
+def queued(text, **fields):
     return QueuedTurn(
         **{
             "key": text,
@@ -34,8 +35,8 @@ def prompt(text, **fields):
     )
 
 
-def taken_up(talk, said):
-    return conversation.take_next(conversation.submit(talk, said, shift="1"), 0)
+def taken_up(conversation, said):
+    return rules.take_next(rules.submit(conversation, said, execution="1"), 0)
 
 
 @pytest.mark.parametrize(
@@ -69,7 +70,7 @@ def taken_up(talk, said):
     ],
 )
 def test_who_may_start(facts, name, text, check):
-    denial = GATE._replace(**facts).to_start(name, text)
+    denial = ACCESS._replace(**facts).to_start(name, text)
 
     assert (denial and denial.check) == check
 
@@ -90,7 +91,7 @@ def test_who_may_start(facts, name, text, check):
     ],
 )
 def test_who_may_continue(name, current, allowed):
-    assert (GATE.to_continue(name, current) is None) is allowed
+    assert (ACCESS.to_continue(name, current) is None) is allowed
 
 
 @pytest.mark.parametrize("text", ["tea", "{}", '{"item": "a", "n": NaN}', r'{"item": "\ud800"}', "[" * 4000])
@@ -144,37 +145,43 @@ def test_only_an_unmistakable_command_is_one(text, expected):
 @pytest.mark.parametrize(
     ("current", "said", "state", "afterwards", "sees_history"),
     [
-        (None, prompt("Hi"), "routing", "router", True),
-        ("weather", prompt("Hi"), "invoking", "weather", True),
-        ("weather", prompt("agents"), "answered", "weather", False),
-        ("weather", prompt("use packing"), "answered", "packing", False),
-        ("weather", prompt("use booking: Hi"), "refused", "weather", False),
-        ("weather", prompt("use sums: 1"), "invoking", "weather", False),
-        ("weather", prompt("use pakcing: Hi"), "refused", "weather", False),
-        ("weather", prompt("use sums"), "refused", "weather", False),
-        ("weather", prompt("/new Hi"), "routing", "router", True),
-        ("weather", prompt("1", how="run", agent="sums"), "refused", "weather", False),
+        (None, queued("Hi"), "routing", "router", True),
+        ("weather", queued("Hi"), "invoking", "weather", True),
+        ("weather", queued("agents"), "answered", "weather", False),
+        ("weather", queued("use packing"), "answered", "packing", False),
+        ("weather", queued("use booking: Hi"), "refused", "weather", False),
+        ("weather", queued("use sums: 1"), "invoking", "weather", False),
+        ("weather", queued("use pakcing: Hi"), "refused", "weather", False),
+        ("weather", queued("use sums"), "refused", "weather", False),
+        ("weather", queued("/new Hi"), "routing", "router", True),
+        ("weather", queued("1", how="run", agent="sums"), "refused", "weather", False),
         # A handed-over text is for the agent, even if it reads like a command.
-        ("router", prompt("use vault", how="handed_over", agent="weather"), "invoking", "weather", True),
-        ("router", prompt("Hi", how="handed_over", agent="vault"), "refused", "router", False),
-        ("weather", prompt("", how="resumed", agent="weather", chapter=""), "invoking", "weather", True),
-        ("weather", prompt("", how="resumed", agent="weather", chapter="old"), "invoking", "weather", False),
-        ("booking", prompt("", how="resumed", agent="weather", chapter=""), "invoking", "booking", False),
+        ("router", queued("use vault", how="handed_over", agent="weather"), "invoking", "weather", True),
+        ("router", queued("Hi", how="handed_over", agent="vault"), "refused", "router", False),
+        ("weather", queued("", how="resumed", agent="weather", history_id=""), "invoking", "weather", True),
+        (
+            "weather",
+            queued("", how="resumed", agent="weather", history_id="old"),
+            "invoking",
+            "weather",
+            False,
+        ),
+        ("booking", queued("", how="resumed", agent="weather", history_id=""), "invoking", "booking", False),
     ],
 )
-def test_what_a_prompt_comes_to(current, said, state, afterwards, sees_history):
-    talk = taken_up(Conversation(id="c", agent=current), said)
+def test_what_a_queued_turn_comes_to(current, said, state, afterwards, sees_history):
+    conversation = taken_up(Conversation(id="c", agent=current), said)
 
-    talk, turn = admission.admit(talk, talk.turn, GATE)
+    conversation, turn = admission.admit(conversation, conversation.turn, ACCESS)
 
     assert (turn.output.status if turn.output else turn.state) == state
-    assert (talk.agent, turn.in_conversation) == (afterwards, sees_history)
+    assert (conversation.agent, turn.in_conversation) == (afterwards, sees_history)
 
 
 def test_a_stranger_is_not_sent_to_the_router():
-    talk = taken_up(Conversation(id="c"), prompt("Hi"))
+    conversation = taken_up(Conversation(id="c"), queued("Hi"))
 
-    _, turn = admission.admit(talk, talk.turn, GATE._replace(permitted=frozenset()))
+    _, turn = admission.admit(conversation, conversation.turn, ACCESS._replace(permitted=frozenset()))
 
     assert turn.output.text == "you may not start any agent"
 
@@ -183,20 +190,20 @@ def test_a_stranger_is_not_sent_to_the_router():
     ("text", "kept"), [("a", 20), ("😀" * 3000, 3), ("\x01" * 3000, 2)], ids=["short", "wide", "escaped"]
 )
 def test_the_history_and_the_queue_are_bounded(text, kept):
-    talk = Conversation(id="c")
+    conversation = Conversation(id="c")
     for number in range(15):
-        talk = taken_up(talk, prompt(text, key=str(number)))
-        turn = talk.turn.but(text=text, in_conversation=True).tracing(agent="weather")
-        talk = conversation.archive(talk, turn.finished(Output(status="answered", text=text)))
-    while conversation.has_room(talk, said := prompt(text, key=f"waits {len(talk.waiting)}")):
-        talk = conversation.submit(talk, said, shift="1")
+        conversation = taken_up(conversation, queued(text, key=str(number)))
+        turn = conversation.turn.but(text=text, in_conversation=True).tracing(agent="weather")
+        conversation = rules.archive(conversation, turn.finished(Output(status="answered", text=text)))
+    while rules.has_room(conversation, said := queued(text, key=f"waits {len(conversation.waiting)}")):
+        conversation = rules.submit(conversation, said, execution="1")
 
-    assert (len(talk.history), len(talk.waiting)) == (kept, min(kept, 10))
-    assert conversation.stored_bytes([talk]) < 100_000
+    assert (len(conversation.history), len(conversation.waiting)) == (kept, min(kept, 10))
+    assert rules.stored_bytes([conversation]) < 100_000
 
 
 def test_a_model_hears_the_person_first_however_the_history_was_cut():
-    turn = taken_up(Conversation(id="c"), prompt("Hi")).turn.but(text="Hi")
+    turn = taken_up(Conversation(id="c"), queued("Hi")).turn.but(text="Hi")
     history = [Remark(text="a", agent="router"), Remark(text="b"), Remark(text="c", agent="router")]
 
     assert [line.role for line in router.transcript(history, turn)] == ["user", "assistant", "user"]
@@ -204,11 +211,11 @@ def test_a_model_hears_the_person_first_however_the_history_was_cut():
 
 def test_long_lists_cannot_crowd_a_refusal_out_of_the_trace():
     many = Config.parse({"agents": {f"a{number}": agent("Alike.") for number in range(60)}})
-    gate, turn = GATE._replace(config=many), taken_up(Conversation(id="c"), prompt("Hi")).turn
+    access, turn = ACCESS._replace(config=many), taken_up(Conversation(id="c"), queued("Hi")).turn
     for _ in range(3):
-        turn = turn.checked(*router.listing(gate, turn, "")[1])
+        turn = turn.checked(*router.listing(access, turn, "")[1])
 
-    turn = turn.checked(router.check("hand_over", "a1", gate.to_start("a1")))
+    turn = turn.checked(router.check("hand_over", "a1", access.to_start("a1")))
 
     assert [check.action for check in turn.trace.checks] == ["list"] * 50 + ["hand_over"]
 

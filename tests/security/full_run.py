@@ -69,7 +69,7 @@ class FullRun:
     def evidence(self):
         history, platforms = self.on.history(), self.chats.platforms
         asks = [json.loads(item["ask"]["S"]) for item in history if "ask" in item]
-        talks = [json.loads(item["conversation"]["S"]) for item in history if "conversation" in item]
+        conversations = [json.loads(item["conversation"]["S"]) for item in history if "conversation" in item]
         credentials = [pair for platform in platforms for pair in self.chats.credentials(platform).items()]
         tokens = {
             "a platform's secret": {
@@ -81,7 +81,7 @@ class FullRun:
             "a turn's secret": {secret.partition(".")[2] for secret in self.on.turn_secrets()},
             "a pairing code": {self.pairing_code},
             "an ask's id": {ask["id"] for ask in asks},
-            "an execution's token": {record["token"] for record in asks + talks if "token" in record},
+            "an execution's token": {record["token"] for record in asks + conversations if "token" in record},
             "a caller's token": {waiter["token"] for ask in asks for waiter in ask["waiters"]},
         }
         sent = {
@@ -209,7 +209,7 @@ class FullRun:
         chat.say(words("route this"))
         self.post_in(chat, "router wants").press("Approve")
         question = self.post_in(chat, "Which?")
-        eventually(lambda: all(talk.token for talk in self.busy_conversations(chat)))
+        eventually(lambda: all(conversation.token for conversation in self.busy_conversations(chat)))
         question.reply(words("That one"))
         self.post_in(chat, "Did route this")
 
@@ -241,11 +241,11 @@ class FullRun:
         chat = self.private_chat("telegram")
         chat.say(words("/use helper ask Hold on?"))
         question = self.post_in(chat, "Hold on?")
-        (talk,) = self.busy_conversations(chat)
+        (conversation,) = self.busy_conversations(chat)
         for run in (1, 2, 3):
             self.on.kill("Machine", ref_of(ask.id), run)
-            self.on.kill("ConversationMachine", talk.ref, run)
-        eventually(lambda: talk.ref not in [each.ref for each in self.busy_conversations(chat)])
+            self.on.kill("ConversationMachine", conversation.ref, run)
+        eventually(lambda: conversation.ref not in [each.ref for each in self.busy_conversations(chat)])
         question.reply(words("Never mind"))
         eventually(self.dead_letters, timeout_s=PATIENCE_S)
         self.client.cancel(ask.id)
@@ -331,8 +331,12 @@ class FullRun:
     def busy_conversations(self, chat):
         table = self.on.stack.table
         store = Conversations(table, lambda: 0)
-        talks = (store.get(item["pk"].partition("#")[2]) for item in table.scan("conversation#"))
-        return [talk for talk in talks if talk.turn and talk.turn.prompt.principal.origin == chat.target]
+        conversations = (store.get(item["pk"].partition("#")[2]) for item in table.scan("conversation#"))
+        return [
+            conversation
+            for conversation in conversations
+            if conversation.turn and conversation.turn.principal.origin == chat.target
+        ]
 
     def dead_letters(self):
         url = self.on.outputs["DeadLetterQueueUrl"]

@@ -1,9 +1,12 @@
-"""AWS errors that mean that there is nothing left to do."""
+"""AWS errors, and ignoring those that mean that there is nothing left to do."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from botocore.exceptions import ClientError
+from botocore.exceptions import BotoCoreError, ClientError
+
+# Everything that a failed call to AWS can raise.
+AWS_ERRORS = (BotoCoreError, ClientError)
 
 # Whoever held the token has stopped waiting, or never did. Trying again would change nothing.
 NOBODY_WAITS = {

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from askwire._operator.stack import Stack
 from askwire._rules import limits
-from askwire._rules.conversations import conversation
+from askwire._rules.conversations import conversation as rules
 from askwire._rules.conversations.conversation import Conversation, Shown
 from askwire._rules.errors import RequestError
 from askwire._rules.queued_turn import Principal, QueuedTurn, ToTerminal
@@ -27,8 +27,8 @@ class Run:
         _check(text)
         keep_s = stack.read_config().limits.retention_days * 86_400
         self._store = Conversations(stack.table, lambda: keep_s)
-        talk = self._find(conversation_id)
-        prompt = QueuedTurn(
+        conversation = self._find(conversation_id)
+        queued = QueuedTurn(
             key=secrets.token_hex(8),
             how="run",
             principal=Principal(operator=True),
@@ -36,12 +36,14 @@ class Run:
             agent=agent,
             text=text,
         )
-        if not conversation.has_room(talk, prompt):
+        if not rules.has_room(conversation, queued):
             raise RequestError("Several turns of this conversation are still waiting. Try again later.")
-        shift = secrets.token_hex(6)
-        self._store.update(talk, lambda talk: conversation.submit(talk, prompt, shift=shift))
-        self.conversation = talk.id
-        self.turn = conversation.turn_id(talk.id, prompt.key)
+        execution = secrets.token_hex(6)
+        self._store.update(
+            conversation, lambda conversation: rules.submit(conversation, queued, execution=execution)
+        )
+        self.conversation = conversation.id
+        self.turn = rules.turn_id(conversation.id, queued.key)
         self.finished = False
 
     def follow(self, timeout_s: float) -> Iterator[Shown]:
@@ -61,9 +63,9 @@ class Run:
         if id is None:
             return Conversation(id=secrets.token_hex(10), from_terminal=True)
         id = id.strip().lower()
-        if not re.fullmatch(r"[0-9a-f]{20}", id) or not (talk := self._store.get(id)).from_terminal:
+        if not re.fullmatch(r"[0-9a-f]{20}", id) or not (conversation := self._store.get(id)).from_terminal:
             raise RequestError(_NOT_OURS)
-        return talk
+        return conversation
 
 
 def _check(text: str) -> None:

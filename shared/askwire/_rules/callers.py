@@ -22,10 +22,10 @@ class Caller(Model):
     then: FollowUpTurn | ToRouter | None = None
 
     def own(self, request: R) -> R:
-        """The request with what a turn proves in place of what it claims, and without the secret."""
+        """Return the request with its turn's real origin, and without the turn's secret."""
         if self.principal is None:
             return request
-        # The agent's name stays, so that its keys join across its turns and with nobody else's.
+        # The agent's name replaces the secret, so that an idempotency key matches in all of its turns.
         return request.but(origin=self.principal.origin, turn=self.principal.agent)
 
     def narrowing(self, request: Outgoing, config: Config) -> tuple[Policy, ...]:

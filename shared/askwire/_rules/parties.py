@@ -13,7 +13,7 @@ MAX_BIO_CHARS = 500
 
 
 class Party(Model):
-    """One end of a message. Mail belongs to the registration, so a name's next holder inherits none."""
+    """One end of a message. Mail belongs to the registration, so a name's next owner gets none of it."""
 
     name: str
     # None for a caller, and for an agent that is a function: neither has an inbox.

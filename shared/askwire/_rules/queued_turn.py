@@ -7,12 +7,12 @@ from askwire._rules.chats.person import Person
 from askwire._rules.model import Model, stored_as
 from askwire._rules.parties import Party
 
-# Agents can ask agents, and an outcome begins a new turn. This is what ends a loop of either.
+# How many turns in all may follow from the first turn of one message. It ends loops between agents.
 MAX_HOPS = 20
 
 
 def derived_id(*parts: str) -> str:
-    """An id that every retry arrives at by itself."""
+    """Return an id that depends only on `parts`, so that every retry computes the same one."""
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:20]
 
 
@@ -27,7 +27,9 @@ class Principal(Model):
     operator: bool = False
     # The chat that the person wrote in, as a target.
     origin: str | None = None
+    # The length of the chain of agents' calls that led here, and the id of the turn that began it all.
     hops: int = 0
+    root: str | None = None
 
 
 class ToChat(Model):
@@ -57,7 +59,7 @@ class ToTerminal(Model):
 
 
 class QueuedTurn(Model):
-    # The same for a redelivery, so that each prompt makes one turn.
+    # The same for a redelivery, so that the turn runs once.
     key: str
     how: Literal["said", "run", "handed_over", "delegated", "mailed", "resumed"]
     principal: Annotated[Principal, stored_as("starter")]
@@ -71,7 +73,7 @@ class QueuedTurn(Model):
     came_from: str | None = None
     # For "resumed": the ask whose outcome it brings, and the history that the asking turn was part of.
     outcome_of: str | None = None
-    chapter: str | None = None
+    history_id: Annotated[str | None, stored_as("chapter")] = None
     order: float = 0
 
 
@@ -79,4 +81,4 @@ class FollowUpTurn(Model):
     """The turn that an ask's outcome is to begin."""
 
     conversation: str
-    prompt: QueuedTurn
+    queued: Annotated[QueuedTurn, stored_as("prompt")]

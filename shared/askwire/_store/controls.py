@@ -1,9 +1,10 @@
-"""What the gate reads: the operator's switches, and what has been used today (UTC)."""
+"""The operator's switches, and the counters of turns and spending. A day is a day in UTC."""
 
 import hashlib
 import math
 from collections.abc import Iterable
 
+from askwire._rules import limits
 from askwire._rules.conversations.access import STACK, Switches
 from askwire._store.table import FORMAT, ConditionFailed, Table
 
@@ -16,7 +17,7 @@ class Controls:
         self._table = table
 
     def switches(self) -> Switches:
-        """Never cached, so that a switch takes effect at the next check."""
+        """Read the switches. They are never cached, so that a switch takes effect at the next check."""
         item = self._table.get("switches") or {}
         return Switches(killed=frozenset(item.get("killed", ())), router_off=item.get("router_off", False))
 
@@ -31,17 +32,27 @@ class Controls:
         return frozenset((self._table.get(self._quota_pk(person)) or {}).get("turns", ()))
 
     def count_turn(self, person: str, turn: str, *, limit: int) -> bool:
-        """False if the quota is used up. Counting a turn again counts it once."""
+        """Count a turn against a person's daily quota. False if that is used up."""
+        return self._count(self._quota_pk(person), turn, limit=limit, expires=self._tomorrow())
+
+    def count_following(self, root: str, turn: str, *, limit: int) -> bool:
+        """Count a turn that follows from the turn `root`. False if `limit` others already have."""
+        # The next turn may follow from an ask that stays open for as long as any can.
+        expires = int(self._table.clock()) + limits.LONGEST_TIMEOUT_S + _DAY_S
+        return self._count(f"following#{root}", turn, limit=limit, expires=expires)
+
+    def _count(self, pk: str, turn: str, *, limit: int, expires: int) -> bool:
+        """Add a turn to a set that has room for `limit`. Adding it again counts it once."""
         room = "attribute_not_exists(#turns) OR size(#turns) < :limit OR contains(#turns, :turn)"
         try:
             self._table.update(
-                self._quota_pk(person),
+                pk,
                 f"ADD #turns :turns {_STAMP}",
                 room,
                 turns={turn},
                 turn=turn,
                 limit=limit,
-                expires=self._tomorrow(),
+                expires=expires,
                 format=FORMAT,
             )
         except ConditionFailed:
@@ -49,12 +60,12 @@ class Controls:
         return True
 
     def spent_usd(self, agents: Iterable[str]) -> dict[str, float]:
-        """By agent, and under `STACK` for all of them."""
+        """Return today's spending by agent, and under `STACK` for all of them."""
         items = self._table.get_many(self._spent_pk(name) for name in (STACK, *agents))
         return {item["pk"].rpartition("#")[2]: item["micro_usd"] / 1e6 for item in items}
 
     def spend(self, agent: str, usd: float) -> None:
-        """A retry after a crash may count a cost twice, which errs on the side of the budget."""
+        """Add to today's spending. A retry may count a cost twice, so a budget is never too generous."""
         for name in (STACK, agent) if usd else ():
             self._table.update(
                 self._spent_pk(name),

@@ -1,4 +1,4 @@
-"""Conversations."""
+"""The stored conversations."""
 
 from collections.abc import Callable
 
@@ -17,15 +17,19 @@ class Conversations:
         item = self._table.get(f"conversation#{id}")
         return _conversation(item) if item else Conversation(id=id)
 
-    def update(self, talk: Conversation, rule: Callable[[Conversation], Conversation]) -> Conversation:
-        blank = Conversation(id=talk.id)
-        return swap(self._table, talk, rule, to_item=self._item, from_item=_conversation, blank=blank)[0]
+    def update(
+        self, conversation: Conversation, rule: Callable[[Conversation], Conversation]
+    ) -> Conversation:
+        blank = Conversation(id=conversation.id)
+        return swap(
+            self._table, conversation, rule, to_item=self._item, from_item=_conversation, blank=blank
+        )[0]
 
-    def _item(self, talk: Conversation) -> Item:
+    def _item(self, conversation: Conversation) -> Item:
         return {
-            "pk": f"conversation#{talk.id}",
-            "conversation": talk.model_dump_json(exclude_none=True),
-            "attention": "yes" if talk.needs_starting or talk.needs_waking else None,
+            "pk": f"conversation#{conversation.id}",
+            "conversation": conversation.model_dump_json(exclude_none=True),
+            "attention": "yes" if conversation.needs_starting or conversation.needs_waking else None,
             "expires_at": int(self._table.clock()) + self._keep_s(),
         }
 

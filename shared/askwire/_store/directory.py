@@ -6,6 +6,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from askwire._rules.agents.agent import Agent
+from askwire._store.readable import readable
 from askwire._store.table import MAX_RACES, ConditionFailed, Contended, Delete, Item, Put, Table
 
 _AGENTS, _CHANGES, _VERSION = "agents", "agents#changes", "agents#version"
@@ -27,6 +28,8 @@ class Version(NamedTuple):
     number: int = 0
     # Random, since a table that was restored or emptied counts through the same numbers again.
     stamp: str = "none"
+    # When its entry in the log expires.
+    logged_until: int = 0
 
 
 class Directory:
@@ -39,7 +42,7 @@ class Directory:
 
     def all(self, *, after: str | None = None, page: int = 1_000) -> Iterator[Agent]:
         """In order of their names in lower case."""
-        return map(_agent, self._table.query(_AGENTS, after=after, page=page))
+        return readable(self._table.query(_AGENTS, after=after, page=page), _agent)
 
     def add(self, agent: Agent, registration: str) -> bool:
         """False if another registration has the name."""
@@ -61,10 +64,10 @@ class Directory:
 
     def version(self) -> Version:
         item = self._table.get(_VERSION)
-        return Version(item["version"], item["stamp"]) if item else Version()
+        return Version(item["version"], item["stamp"], item.get("logged_until", 0)) if item else Version()
 
     def changes(self, *, since: Version, until: Version) -> list[Change] | None:
-        """What leads from one version to the other, or None if the log doesn't hold that."""
+        """Return the changes between two versions, or None if the log does not hold them all."""
         if since == until:
             return []
         log = self._table.query(_CHANGES, after=_sk(since.number))
@@ -72,19 +75,27 @@ class Directory:
         stamps = [since.stamp, *(item["stamp"] for item in items)]
         if stamps != [*(item["follows"] for item in items), until.stamp]:
             return None
-        return [Change(item["name"], _agent(item) if "bio" in item else None) for item in items]
+        return list(readable(items, _change))
+
+    def last_change(self, version: Version) -> list[Change] | None:
+        """Return the change that made a version, unless it has expired. None if it is not visible yet."""
+        if self._table.clock() >= version.logged_until:
+            return []
+        item = self._table.get(_CHANGES, _sk(version.number))
+        return list(readable([item], _change)) if item and item["stamp"] == version.stamp else None
 
     def _commit(self, write: Put | Delete, change: Item) -> bool:
         last = self.version()
         number, stamp = last.number + 1, secrets.token_hex(8)
         expires_at = int(self._table.clock()) + _KEEP_CHANGES_S
         entry = {"sk": _sk(number), "stamp": stamp, "follows": last.stamp, "expires_at": expires_at}
+        version = {"pk": _VERSION, "version": number, "stamp": stamp, "logged_until": expires_at}
         is_latest = "attribute_not_exists(#pk) OR #stamp = :read"
         try:
             self._table.put_all(
                 [
                     write,
-                    Put({"pk": _VERSION, "version": number, "stamp": stamp}, is_latest, {"read": last.stamp}),
+                    Put(version, is_latest, {"read": last.stamp}),
                     Put({"pk": _CHANGES, **entry, **change}),
                 ]
             )
@@ -95,6 +106,10 @@ class Directory:
 
 def _agent(item: Item) -> Agent:
     return Agent(name=item["name"], bio=item["bio"])
+
+
+def _change(item: Item) -> Change:
+    return Change(item["name"], _agent(item) if "bio" in item else None)
 
 
 def _sk(version: int) -> str:

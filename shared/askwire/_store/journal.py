@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Iterator
 
 from askwire._rules.conversations.traces import AuditEntry, Trace
+from askwire._store.readable import readable
 from askwire._store.table import Table
 
 AUDIT_DAYS = 90
@@ -35,4 +36,4 @@ class Journal:
     def audit_log(self) -> Iterator[AuditEntry]:
         """Newest first."""
         items = self._table.query("audit", backwards=True, page=200)
-        return (AuditEntry.model_validate_json(item["entry"]) for item in items)
+        return readable(items, lambda item: AuditEntry.model_validate_json(item["entry"]))

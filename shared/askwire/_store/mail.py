@@ -1,6 +1,6 @@
 """Mail between agents.
 
-A letter is stored once. An inbox is a list of pointers to unread letters, and reading one deletes
+A message is stored once. An inbox is a list of pointers to unread messages, and reading one deletes
 its pointer in a transaction, so that of two racing readers exactly one gets it.
 """
 
@@ -11,9 +11,12 @@ from itertools import islice
 from askwire._rules import limits
 from askwire._rules.agents.mail import StoredMessage
 from askwire._rules.parties import Party
-from askwire._store.table import MAX_RACES, ConditionFailed, Contended, Delete, Put, Table
+from askwire._store.readable import readable
+from askwire._store.table import MAX_RACES, ConditionFailed, Contended, Delete, Item, Put, Table
 
 _KEEP_RECEIPTS_S = 86_400
+# A message and its pointers are one transaction, but separate reads may see a pointer first.
+_READS_OF_A_POINTER = 3
 
 
 class Mail:
@@ -21,27 +24,26 @@ class Mail:
         self._table = table
 
     def get(self, id: str) -> StoredMessage | None:
-        return next(iter(self._letters([id])), None)
+        item = self._table.get(f"mail#{id}")
+        return _message(item) if item else None
 
-    def deliver(self, letter: StoredMessage, *, keep_s: int, hidden_until: float = 0) -> StoredMessage:
-        """Store a letter, unless its id is taken, and return the one that has the id."""
-        id, expires_at = letter.message.id, int(self._table.clock()) + keep_s
-        pointer = {"sk": letter.order, "id": id, "expires_at": expires_at}
-        stored = {
+    def deliver(self, stored: StoredMessage, *, keep_s: int, hidden_until: float = 0) -> StoredMessage:
+        """Store a message, unless its id is taken, and return the one that has the id."""
+        id, expires_at = stored.message.id, int(self._table.clock()) + keep_s
+        pointer = {"sk": stored.order, "id": id, "expires_at": expires_at}
+        item = {
             "pk": f"mail#{id}",
-            "letter": letter.model_dump_json(exclude_none=True),
+            "letter": stored.model_dump_json(exclude_none=True),
             "expires_at": expires_at,
         }
         writes = [
-            Put(
-                stored, "attribute_not_exists(#pk) OR #expires_at <= :now", {"now": int(self._table.clock())}
-            ),
-            Put({"pk": _talk(letter.sender, letter.to), **pointer}),
+            Put(item, "attribute_not_exists(#pk) OR #expires_at <= :now", {"now": int(self._table.clock())}),
+            Put({"pk": _pair_pk(stored.sender, stored.to), **pointer}),
         ]
-        if letter.to.registration:
+        if stored.to.registration:
             hidden_ms = round(hidden_until * 1000)
             writes.append(
-                Put({"pk": f"inbox#{letter.to.registration}", "hidden_until_ms": hidden_ms, **pointer})
+                Put({"pk": f"inbox#{stored.to.registration}", "hidden_until_ms": hidden_ms, **pointer})
             )
         for _ in range(MAX_RACES):
             try:
@@ -50,25 +52,24 @@ class Mail:
                 if earlier := self.get(id):
                     return earlier
             else:
-                return letter
-        raise Contended("The letter could not be stored.")
+                return stored
+        raise Contended("The message could not be stored.")
 
     def take_unread(self, registration: str, *, limit: int, key: str) -> list[StoredMessage]:
-        """Mark the oldest unread letters read, and return them. The same key gets the same ones again."""
+        """Mark the oldest unread messages read, and return them. The same key gets the same ones again."""
         inbox = f"inbox#{registration}"
         receipt = f"read#{hashlib.sha256(f'{registration}:{key}'.encode()).hexdigest()}"
         for _ in range(MAX_RACES):
             now = self._table.clock()
-            unread = self._table.query(inbox, page=limit)
-            pointers = list(islice((each for each in unread if each["hidden_until_ms"] <= now * 1000), limit))
-            # Read after the inbox, so that a twin of this call that emptied it is seen.
+            unread = self._unread(inbox, limit, now)
+            # Read after the inbox, to see whether a retry of this call has just emptied it.
             if earlier := self._table.get(receipt):
-                return self._letters(earlier["ids"])
-            if not pointers:
+                return self._messages(earlier["ids"])
+            if not unread:
                 return []
+            pointers = [pointer for pointer, _ in unread]
             ids = [pointer["id"] for pointer in pointers]
-            letters = self._letters(ids)
-            # A receipt that outlived its letters would answer its key with nothing, whatever came since.
+            # A receipt that outlived its messages would answer its key with nothing, whatever came since.
             expires_at = min(int(now) + _KEEP_RECEIPTS_S, max(pointer["expires_at"] for pointer in pointers))
             note = {"pk": receipt, "ids": ids, "expires_at": expires_at}
             try:
@@ -80,22 +81,22 @@ class Mail:
                 )
             except ConditionFailed:
                 continue
-            return letters
+            return [message for _, message in unread]
         raise Contended("Other readers kept taking the mail.")
 
-    def mark_read(self, letter: StoredMessage) -> None:
-        self._table.delete(f"inbox#{letter.to.registration}", letter.order)
+    def mark_read(self, stored: StoredMessage) -> None:
+        self._table.delete(f"inbox#{stored.to.registration}", stored.order)
 
-    def is_read(self, letter: StoredMessage) -> bool:
-        return self._table.get(f"inbox#{letter.to.registration}", letter.order) is None
+    def is_read(self, stored: StoredMessage) -> bool:
+        return self._table.get(f"inbox#{stored.to.registration}", stored.order) is None
 
     def between(
         self, one: Party, other: Party, *, limit: int, before: StoredMessage | None
     ) -> list[StoredMessage]:
         newest_first = self._table.query(
-            _talk(one, other), after=before.order if before else None, backwards=True, page=limit
+            _pair_pk(one, other), after=before.order if before else None, backwards=True, page=limit
         )
-        return self._letters([pointer["id"] for pointer in islice(newest_first, limit)][::-1])
+        return self._messages([pointer["id"] for pointer in islice(newest_first, limit)][::-1])
 
     def note_ask(self, registration: str, ref: str, *, until: float) -> None:
         """Remember an agent's ask, to withdraw it if the agent is removed."""
@@ -105,10 +106,28 @@ class Mail:
     def asks_of(self, registration: str) -> Iterable[str]:
         return (item["sk"] for item in self._table.query(f"asked#{registration}"))
 
-    def _letters(self, ids: Sequence[str]) -> list[StoredMessage]:
-        found = {item["pk"]: item["letter"] for item in self._table.get_many(f"mail#{id}" for id in ids)}
-        return [StoredMessage.model_validate_json(found[f"mail#{id}"]) for id in ids if f"mail#{id}" in found]
+    def _unread(self, inbox: str, limit: int, now: float) -> list[tuple[Item, StoredMessage]]:
+        """Return the oldest pointers with their messages. One whose message cannot be read stays unread."""
+        visible = (
+            each for each in self._table.query(inbox, page=limit) if each["hidden_until_ms"] <= now * 1000
+        )
+        unread: list[tuple[Item, StoredMessage]] = []
+        while pointers := {each["id"]: each for each in islice(visible, limit - len(unread))}:
+            unread += [(pointers[each.message.id], each) for each in self._messages(list(pointers))]
+        return unread
+
+    def _messages(self, ids: Sequence[str]) -> list[StoredMessage]:
+        """Return the messages that pointers name, in order. A missing one is read again."""
+        pks = [f"mail#{id}" for id in ids]
+        found: dict[str, Item] = {}
+        for _ in range(_READS_OF_A_POINTER):
+            found |= {item["pk"]: item for item in self._table.get_many(pk for pk in pks if pk not in found)}
+        return list(readable((found[pk] for pk in pks if pk in found), _message))
 
 
-def _talk(one: Party, other: Party) -> str:
+def _message(item: Item) -> StoredMessage:
+    return StoredMessage.model_validate_json(item["letter"])
+
+
+def _pair_pk(one: Party, other: Party) -> str:
     return "talk#" + "#".join(sorted((one.chat_id, other.chat_id)))

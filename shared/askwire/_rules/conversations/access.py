@@ -1,4 +1,4 @@
-"""Whether an agent may be started, for this person, at this moment. No model has a say in it."""
+"""Whether an agent may be started, for this person, at this moment. No model decides this."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -24,8 +24,11 @@ class Denial(NamedTuple):
     detail: str
 
 
+TOO_MANY_FOLLOW = Denial("hops", f"over {MAX_HOPS} turns have followed from one message")
+
+
 class AgentAccess(NamedTuple):
-    """The facts, as they were just read."""
+    """The facts that decide which agents one principal may start now."""
 
     config: Config
     switches: Switches
@@ -36,12 +39,17 @@ class AgentAccess(NamedTuple):
     spent_usd: Mapping[str, float]
     hops: int = 0
 
+    @property
+    def can_start_nothing(self) -> bool:
+        """Whether no agent can be started today, whatever the message says."""
+        return not self.permitted or self._quota() is not None
+
     def to_start(self, name: str, text: str | None = None) -> Denial | None:
-        """Pass the `text` that it would get, if there is one yet."""
+        """Return why an agent may not be started with `text`, or None if it may."""
         return self.to_go_on(name) or self._quota() or self._input(name, text)
 
     def to_go_on(self, name: str) -> Denial | None:
-        """The checks that hold for a turn that has already been counted."""
+        """Return why a turn that has already been counted may not continue, or None if it may."""
         return self._offered(name) or self._permission(name) or self._switch(name) or self._budgets(name)
 
     def to_continue(self, name: str, current: str | None) -> Denial | None:
@@ -86,7 +94,7 @@ class AgentAccess(NamedTuple):
 
     def _quota(self) -> Denial | None:
         if self.hops > MAX_HOPS:
-            return Denial("hops", f"over {MAX_HOPS} turns have followed from one message")
+            return TOO_MANY_FOLLOW
         limit = self.config.limits.daily_turns_per_person
         return over_quota(limit) if self.turns_today is not None and self.turns_today >= limit else None
 
@@ -106,7 +114,7 @@ def router_model(config: Config) -> ModelSettings | None:
 
 
 def router_not_offered(config: Config, switches: Switches) -> str | None:
-    """Why people have to pick agents themselves, or None if they don't."""
+    """Return why the router is not offered, or None if it is."""
     if router_model(config) is None:
         return f"the config has no [models.{config.router.model}]"
     if switches.router_off:

@@ -1,32 +1,41 @@
-"""What a new turn comes to: an agent to run, or something that askwire says itself."""
+"""Admitting a new turn: it runs an agent, or askwire answers it, or it is refused."""
 
 from askwire._rules import limits
-from askwire._rules.conversations import commands, conversation
+from askwire._rules.config.config import Config
+from askwire._rules.conversations import commands, messages
 from askwire._rules.conversations.access import AgentAccess, Denial
 from askwire._rules.conversations.conversation import Conversation
 from askwire._rules.conversations.traces import Check
 from askwire._rules.conversations.turn import Output, Turn
 from askwire._rules.parties import ROUTER
 
+# The fields of a conversation that admission may change.
+CHANGES = ("agent", "history", "history_id", "refusals")
 _MAX_LISTED = 20
 _MAX_BIO_CHARS = 120
 
 
-def admit(talk: Conversation, turn: Turn, gate: AgentAccess) -> tuple[Conversation, Turn]:
-    """The conversation and its turn as they are once the turn is admitted or turned away."""
-    prompt = turn.prompt
-    if prompt.agent is not None:
-        return _start(talk, turn.but(text=prompt.text), gate, prompt.agent)
-    command = commands.parse(prompt.text, {*gate.config.agents, ROUTER})
+def admit(conversation: Conversation, turn: Turn, access: AgentAccess) -> tuple[Conversation, Turn]:
+    """Return the conversation and its turn, after the turn has been admitted, answered or refused."""
+    queued = turn.queued
+    if queued.agent is not None:
+        return _start(conversation, turn.but(text=queued.text), access, queued.agent)
+    command = commands.parse(queued.text, {*access.config.agents, ROUTER})
     turn = turn.but(text=command.text)
     if command.kind == "list":
-        return talk, _say(turn, agent_list(gate, talk.agent))
+        return conversation, _say(turn, agent_list(access, conversation.agent))
     if command.kind == "new":
-        talk = conversation.afresh(talk, turn)
+        conversation = conversation.but(agent=None, history=(), history_id=turn.id)
         if not command.text:
-            hint = "What do you need?" if gate.to_start(ROUTER) is None else agent_list(gate, None)
-            return talk, _say(turn, f"This is a new conversation. {hint}")
-    return _start(talk, turn, gate, command.agent or talk.agent or ROUTER, by_default=command.agent is None)
+            hint = "What do you need?" if access.to_start(ROUTER) is None else agent_list(access, None)
+            return conversation, _say(turn, f"This is a new conversation. {hint}")
+    return _start(
+        conversation,
+        turn,
+        access,
+        command.agent or conversation.agent or ROUTER,
+        by_default=command.agent is None,
+    )
 
 
 def refuse(turn: Turn, denial: Denial, advice: str = "") -> Turn:
@@ -37,12 +46,22 @@ def refuse(turn: Turn, denial: Denial, advice: str = "") -> Turn:
     )
 
 
-def agent_list(gate: AgentAccess, current: str | None) -> str:
+def metered(conversation: Conversation, turn: Turn, config: Config, now: float) -> tuple[Conversation, Turn]:
+    """Count a reply to someone who can start no agent. The last one of the day says that it is the last."""
+    if turn.queued.how != "said":
+        return conversation, turn
+    conversation = messages.with_refusal(conversation, config, now)
+    if messages.refusals_today(conversation, config, now) < messages.MAX_REFUSALS:
+        return conversation, turn
+    return conversation, turn.adding("Your further messages here get no reply today.")
+
+
+def agent_list(access: AgentAccess, current: str | None) -> str:
     """The agents that this person may start. Only those that may take over from `current` are offered."""
-    names, agents = gate.startable(), gate.config.agents
+    names, agents = access.startable(), access.config.agents
     if not names:
         return "There is no agent that you may start now."
-    barred = [name for name in names if agents[name].conversational and gate.to_continue(name, current)]
+    barred = [name for name in names if agents[name].conversational and access.to_continue(name, current)]
     offered = [name for name in names if name not in barred]
     lines = ["Agents that you may start:"] if offered else []
     for name in offered[:_MAX_LISTED]:
@@ -59,36 +78,39 @@ def agent_list(gate: AgentAccess, current: str | None) -> str:
 
 
 def _start(
-    talk: Conversation, turn: Turn, gate: AgentAccess, name: str, *, by_default: bool = False
+    conversation: Conversation, turn: Turn, access: AgentAccess, name: str, *, by_default: bool = False
 ) -> tuple[Conversation, Turn]:
-    prompt, settings = turn.prompt, gate.config.agents.get(name)
+    queued, settings = turn.queued, access.config.agents.get(name)
     turn = turn.tracing(agent=name)
-    spoken = prompt.how in ("said", "run", "handed_over")
-    # Being picked with nothing to do yet only changes who has the conversation.
-    picked = prompt.how == "said" and not turn.text
+    spoken = queued.how in ("said", "run", "handed_over")
+    # Picking an agent with no text only changes who has the conversation.
+    picked = queued.how == "said" and not turn.text
     # A single task runs beside a chat's conversation. The operator, though, asked to continue this one.
-    insists = picked or (prompt.how == "run" and talk.agent is not None)
+    insists = picked or (queued.how == "run" and conversation.agent is not None)
     joins = spoken and (insists or settings is None or settings.conversational)
 
-    denial = gate.to_start(name, None if picked or prompt.how == "resumed" else turn.text)
+    denial = access.to_start(name, None if picked or queued.how == "resumed" else turn.text)
     if denial and name == ROUTER and by_default and denial.check == "offered":
-        return talk, _say(turn.tracing(agent=None), agent_list(gate, talk.agent))
+        return conversation, _say(turn.tracing(agent=None), agent_list(access, conversation.agent))
     if denial and name == ROUTER and by_default and denial.check == "permission":
         denial = denial._replace(detail="you may not start any agent")
-        return talk, refuse(turn, denial)
+        return conversation, refuse(turn, denial)
     if denial is None and joins:
-        denial = gate.to_continue(name, talk.agent)
+        denial = access.to_continue(name, conversation.agent)
     if denial:
-        offer = prompt.how in ("said", "handed_over") and denial.check not in ("quota", "stack_budget")
-        return talk, refuse(turn, denial, agent_list(gate, talk.agent) if offer else "")
+        offer = queued.how in ("said", "handed_over") and denial.check not in ("quota", "stack_budget")
+        return conversation, refuse(turn, denial, agent_list(access, conversation.agent) if offer else "")
 
     turn = turn.checked(Check(action="start", agent=name))
-    talk = talk.but(agent=name) if joins else talk
+    conversation = conversation.but(agent=name) if joins else conversation
     if picked:
-        return talk, _say(turn, f"You are now talking to {name}.")
+        return conversation, _say(turn, f"You are now talking to {name}.")
     # By the time an outcome comes, the person may have moved on. The turn then runs without the history.
-    resumes = prompt.how == "resumed" and (prompt.chapter, name) == (talk.chapter, talk.agent)
-    return talk, turn.but(state="routing" if name == ROUTER else "invoking", in_conversation=joins or resumes)
+    resumes = queued.how == "resumed" and (queued.history_id, name) == (
+        conversation.history_id,
+        conversation.agent,
+    )
+    return conversation, turn.admitted(in_conversation=joins or resumes)
 
 
 def _say(turn: Turn, text: str) -> Turn:

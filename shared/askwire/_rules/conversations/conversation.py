@@ -1,4 +1,4 @@
-"""The stored record of a conversation: what waits, the one turn in hand, and what was said.
+"""The stored record of a conversation: its queued turns, its current turn, and its history.
 
 It is one item, changed by compare-and-swap like an ask, which is what keeps turns in order and
 once each. A task for an agent that is part of no chat is a conversation of one turn.
@@ -6,13 +6,13 @@ once each. A task for an agent that is part of no chat is a conversation of one 
 
 import math
 from collections.abc import Iterable
+from typing import Annotated
 
 from pydantic import Field
 
-from askwire._rules.conversations.traces import Trace
 from askwire._rules.conversations.turn import Output, Turn
 from askwire._rules.execution import ExecutedRecord
-from askwire._rules.model import Model
+from askwire._rules.model import Model, stored_as
 from askwire._rules.queued_turn import QueuedTurn, ToTerminal, derived_id
 
 MAX_WAITING = 10
@@ -39,11 +39,18 @@ class Shown(Model):
     came_from: str | None = None
 
 
+class Refusals(Model):
+    """How many messages got a reply in one period, although their sender could start no agent."""
+
+    period: str
+    count: int
+
+
 class Conversation(ExecutedRecord):
     id: str
     agent: str | None = None
     # Changes when the person starts afresh.
-    chapter: str = ""
+    history_id: Annotated[str, stored_as("chapter")] = ""
     history: tuple[Remark, ...] = ()
     waiting: tuple[QueuedTurn, ...] = ()
     seen: tuple[str, ...] = ()
@@ -53,17 +60,18 @@ class Conversation(ExecutedRecord):
     shown: tuple[Shown, ...] = ()
     # True if `askwire run` began it. The operator can continue no other, since its history is the chat's.
     from_terminal: bool = False
+    refusals: Refusals | None = None
 
     # Names the execution that works through the turns. None while there is nothing to do.
-    shift: str | None = None
+    execution: Annotated[str | None, stored_as("shift")] = None
 
     @property
     def ref(self) -> str:
-        return f"{self.id}_{self.shift}"
+        return f"{self.id}_{self.execution}"
 
     @property
     def ended(self) -> bool:
-        return self.shift is None
+        return self.execution is None
 
     @property
     def due_at(self) -> float:
@@ -75,81 +83,82 @@ class Conversation(ExecutedRecord):
 
     @property
     def needs_starting(self) -> bool:
-        return self.shift is not None and self.alarm is None
+        return self.execution is not None and self.alarm is None
 
     @property
     def needs_waking(self) -> bool:
         return self.sleeps_past(self.due_at)
 
 
+def is_ref(ref: str) -> bool:
+    """Whether `ref` names a conversation's execution, and not an ask's."""
+    return "_" in ref
+
+
+def id_in(ref: str) -> str:
+    return ref.partition("_")[0]
+
+
 def stored_bytes(values: Iterable[Model]) -> int:
     return sum(len(value.model_dump_json(exclude_none=True).encode()) for value in values)
 
 
-def turn_id(conversation_id: str, prompt_key: str) -> str:
-    return derived_id(conversation_id, prompt_key)[:12]
+def turn_id(conversation_id: str, key: str) -> str:
+    return derived_id(conversation_id, key)[:12]
 
 
-def has_room(conversation: Conversation, prompt: QueuedTurn) -> bool:
+def has_room(conversation: Conversation, queued: QueuedTurn) -> bool:
     waiting = conversation.waiting
-    return len(waiting) < MAX_WAITING and stored_bytes((*waiting, prompt)) <= _MAX_WAITING_BYTES
+    return len(waiting) < MAX_WAITING and stored_bytes((*waiting, queued)) <= _MAX_WAITING_BYTES
 
 
-def has_seen(conversation: Conversation, prompt: QueuedTurn) -> bool:
-    return turn_id(conversation.id, prompt.key) in conversation.seen
+def has_seen(conversation: Conversation, queued: QueuedTurn) -> bool:
+    return turn_id(conversation.id, queued.key) in conversation.seen
 
 
-def submit(conversation: Conversation, prompt: QueuedTurn, *, shift: str) -> Conversation:
-    """Queue a prompt, once. Webhooks can overtake each other, so those that wait keep the chat's order."""
-    if has_seen(conversation, prompt):
+def submit(conversation: Conversation, queued: QueuedTurn, *, execution: str) -> Conversation:
+    """Queue a turn once, in the chat's order, since webhooks can arrive out of order."""
+    if has_seen(conversation, queued):
         return conversation
-    later = (i for i, each in enumerate(conversation.waiting) if prompt.order and each.order > prompt.order)
+    later = (i for i, each in enumerate(conversation.waiting) if queued.order and each.order > queued.order)
     place = next(later, len(conversation.waiting))
     return conversation.but(
-        waiting=(*conversation.waiting[:place], prompt, *conversation.waiting[place:]),
-        seen=(*conversation.seen, turn_id(conversation.id, prompt.key))[-_KEYS_REMEMBERED:],
-        shift=conversation.shift or shift,
+        waiting=(*conversation.waiting[:place], queued, *conversation.waiting[place:]),
+        seen=(*conversation.seen, turn_id(conversation.id, queued.key))[-_KEYS_REMEMBERED:],
+        execution=conversation.execution or execution,
     )
 
 
 def take_next(conversation: Conversation, now: float) -> Conversation:
-    """Take up the next prompt, or end the shift if there is none."""
+    """Make the next queued turn the current one, or end the execution if there is none."""
     if conversation.turn is not None or conversation.ended:
         return conversation
     if not conversation.waiting:
-        return conversation.but(shift=None, token=None, alarm=None)
-    prompt = conversation.waiting[0]
-    trace = Trace(
-        turn=turn_id(conversation.id, prompt.key), at=now, how=prompt.how, came_from=prompt.came_from
-    )
-    return conversation.but(
-        waiting=conversation.waiting[1:], turn=Turn(prompt=prompt, trace=trace), results={}
-    )
+        return conversation.but(execution=None, token=None, alarm=None)
+    queued = conversation.waiting[0]
+    turn = Turn.new(turn_id(conversation.id, queued.key), queued, now)
+    return conversation.but(waiting=conversation.waiting[1:], turn=turn, results={})
 
 
-def abandoned(conversation: Conversation, *, shift: str) -> Conversation:
-    """End a shift that keeps dying. Its turn fails, and is dropped if even saying so was what failed.
+def abandoned(conversation: Conversation, *, execution: str) -> Conversation:
+    """End an execution that keeps dying. Its turn fails, or is dropped if it had already finished.
 
-    The next `shift` says so, or goes on with what waits. Each uses up a turn, so they come to an end.
+    A new `execution` tells the person, or runs the queued turns. Each uses up a turn, so this ends.
     """
     turn = conversation.turn
     failed = turn.failed("its execution kept dying") if turn and turn.output is None else None
     goes_on = failed or (turn and conversation.waiting)
-    return conversation.but(turn=failed, shift=shift if goes_on else None, token=None, alarm=None)
-
-
-def afresh(conversation: Conversation, turn: Turn) -> Conversation:
-    return conversation.but(agent=None, history=(), chapter=turn.id)
+    return conversation.but(turn=failed, execution=execution if goes_on else None, token=None, alarm=None)
 
 
 def archive(conversation: Conversation, turn: Turn) -> Conversation:
-    """Put a finished turn behind. After a hand-over the person's words are next, before anything later."""
+    """Move a finished turn into the history. After a hand-over, the agent's turn is the next one."""
     output = turn.output or Output(status="failed")
-    if isinstance(turn.prompt.answer_to, ToTerminal):
+    if isinstance(turn.queued.answer_to, ToTerminal):
         shown = Shown(turn=turn.id, agent=turn.agent, came_from=turn.trace.came_from, output=output)
         conversation = conversation.but(shown=(*conversation.shown[-2:], shown))
-    if turn.hand_over and output.status == "handed_over":
-        conversation = conversation.but(waiting=(turn.hand_over, *conversation.waiting))
+    if turn.next_turn and output.status == "handed_over":
+        conversation = conversation.but(waiting=(turn.next_turn, *conversation.waiting))
     elif turn.in_conversation and output.status == "answered":
         said = [Remark(text=turn.text), Remark(text=output.text or "", agent=turn.agent)]
         history = [*conversation.history, *(remark for remark in said if remark.text)][-MAX_HISTORY:]
@@ -160,7 +169,7 @@ def archive(conversation: Conversation, turn: Turn) -> Conversation:
 
 
 def with_result(conversation: Conversation, key: str, output: Output) -> Conversation:
-    """Keep what has come back for the router, if that turn is still in hand. The first result stands."""
+    """Store a result for the router, if its turn is still the current one. Only the first counts."""
     turn = conversation.turn
     if turn is None or not key.startswith(turn.id) or key in conversation.results:
         return conversation

@@ -126,7 +126,7 @@ def metered(turn: Turn, completion: Completion, alias: str, cost: float) -> Turn
     trace = turn.trace
     line = completion.line
     line = line.but(text=line.text[: limits.MAX_TEXT_CHARS], calls=line.calls[:MAX_CALLS_AT_ONCE])
-    return turn.but(lines=(*turn.lines, line)).tracing(
+    return turn.with_model_line(line).tracing(
         model=alias,
         model_calls=trace.model_calls + 1,
         input_tokens=trace.input_tokens + completion.input_tokens,
@@ -136,7 +136,7 @@ def metered(turn: Turn, completion: Completion, alias: str, cost: float) -> Turn
 
 
 def answer_in(line: Line) -> str | None:
-    """What the model has for the person. None for nothing, or a tool call that came out as text."""
+    """Return the model's answer for the person. None if it is empty, or a tool call written as text."""
     text = re.sub(r"(?s)\A\s*<(think|thinking)>.*?</\1>", "", line.text).replace("\0", "").strip()
     return None if not text or text.startswith(("{", "[{", "<", "[TOOL", "```")) else text
 
@@ -145,13 +145,11 @@ def with_result(turn: Turn, call: ToolCall, result: dict[str, Any]) -> Turn:
     text = json.dumps(result, ensure_ascii=False)
     if stored_bytes(turn.lines) + len(text.encode()) > _MAX_LINES_BYTES * 3 // 2:
         text = json.dumps({"error": "The result is too large."})
-    return turn.but(
-        lines=(*turn.lines, Line(role="tool", text=text, answers=call.id)), awaiting=None, due_at=0
-    )
+    return turn.with_tool_result(Line(role="tool", text=text, answers=call.id))
 
 
 def tasks_given(turn: Turn) -> str | None:
-    """For a turn that breaks off: what has run in it, so that the person does not ask for it again."""
+    """Describe the tasks that a failed turn has already run, so that the person does not repeat them."""
     agents = [each.agent for each in turn.trace.checks if each.action == "delegate" and not each.refused_by]
     calls = (call for line in turn.lines for call in line.calls)
     results = (json.loads(line.text) for line in turn.lines if line.role == "tool")
@@ -164,39 +162,39 @@ def tasks_given(turn: Turn) -> str | None:
     return "\n".join((given, *answers)) if agents else None
 
 
-def listing(gate: AgentAccess, turn: Turn, query: str) -> tuple[dict[str, Any], list[Check]]:
-    """The directory's search, cut to what this person may start now, and why other matches were left out."""
+def listing(access: AgentAccess, turn: Turn, query: str) -> tuple[dict[str, Any], list[Check]]:
+    """Search the agents that this person may start now, and return why other matches were left out."""
     withheld = []
 
     def may_start(agent: Agent) -> bool:
-        if denial := gate.to_start(agent.name):
+        if denial := access.to_start(agent.name):
             withheld.append(check("list", agent.name, denial))
         return denial is None
 
-    agents = [Agent(name=name, bio=each.description) for name, each in sorted(gate.config.agents.items())]
+    agents = [Agent(name=name, bio=each.description) for name, each in sorted(access.config.agents.items())]
     if query.strip():
         found = Index(agents).search(query, may_start)
     else:
         allowed = list(filter(may_start, agents))
         found = AgentMatches(agents=tuple(allowed[:MAX_RESULTS]), matched=len(allowed))
-    entries = [_entry(gate, turn, agent) for agent in found.agents]
+    entries = [_entry(access, turn, agent) for agent in found.agents]
     noted = [each for each in turn.trace.checks if each.action == "list" and each.agent]
     new = [each for each in withheld if each not in noted]
     return {"agents": entries, "matched": found.matched}, new[: _MAX_WITHHELD - len(noted)]
 
 
-def to_hand_over(gate: AgentAccess, turn: Turn, name: str) -> Denial | None:
-    if turn.hand_over:
+def to_hand_over(access: AgentAccess, turn: Turn, name: str) -> Denial | None:
+    if turn.next_turn:
         return Denial("once_a_turn", "the conversation has already been handed over")
-    return _not_itself(name) or gate.to_start(name, turn.text) or gate.to_continue(name, ROUTER)
+    return _not_itself(name) or access.to_start(name, turn.text) or access.to_continue(name, ROUTER)
 
 
-def to_delegate(gate: AgentAccess, turn: Turn, name: str, task: str) -> Denial | None:
-    if turn.hand_over:
+def to_delegate(access: AgentAccess, turn: Turn, name: str, task: str) -> Denial | None:
+    if turn.next_turn:
         return Denial("once_a_turn", "the conversation has already been handed over")
     if len(turn.trace.children) >= MAX_DELEGATIONS:
         return Denial("three_a_turn", f"a turn may delegate at most {MAX_DELEGATIONS} tasks")
-    return _not_itself(name) or gate.to_start(name, task)
+    return _not_itself(name) or access.to_start(name, task)
 
 
 def check(action: Any, name: str | None, denial: Denial | None) -> Check:
@@ -224,8 +222,8 @@ def _not_itself(name: str) -> Denial | None:
     return Denial("router", "the router cannot start itself") if name == ROUTER else None
 
 
-def _entry(gate: AgentAccess, turn: Turn, agent: Agent) -> dict[str, Any]:
-    can_hand_over = to_hand_over(gate, turn, agent.name) is None
+def _entry(access: AgentAccess, turn: Turn, agent: Agent) -> dict[str, Any]:
+    can_hand_over = to_hand_over(access, turn, agent.name) is None
     entry = {"name": agent.name, "description": agent.bio, "can_hand_over": can_hand_over}
-    contract = gate.config.agents[agent.name].input
+    contract = access.config.agents[agent.name].input
     return entry if contract == input_schema.TEXT else {**entry, "input": contract}

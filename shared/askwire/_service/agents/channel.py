@@ -1,10 +1,10 @@
 """Agents' inboxes as a channel, so that asking an agent is the same ask as any other."""
 
 import secrets
+from dataclasses import dataclass
 from itertools import islice
 
-from botocore.exceptions import BotoCoreError, ClientError
-
+from askwire._aws.errors import AWS_ERRORS
 from askwire._channels.base import Channel, Listener, Unreadable, WebhookRequest, WebhookResponse
 from askwire._channels.errors import Ambiguous, NoSuchChat, Rejected
 from askwire._rules import limits
@@ -13,20 +13,29 @@ from askwire._rules.chats.chat import Chat, Posted
 from askwire._rules.chats.targets import Target
 from askwire._rules.parties import CALLER, Party, is_name
 from askwire._rules.times import moment
-from askwire._service.agents import identity, inbox
-from askwire._service.entry.wiring import Services
+from askwire._service.agents.identity import Identities
+from askwire._service.agents.inbox import Inboxes
+from askwire._store.asks import Asks
+from askwire._store.config import ConfigStore
+from askwire._store.directory import Directory
+from askwire._store.mail import Mail
 
 
+@dataclass(kw_only=True, eq=False)
 class AgentChannel(Channel):
-    # A letter's id is its card's nonce, and an id can be stored only once.
+    # A message's id is its card's nonce, and an id can be stored only once.
     repost_window_s = limits.LONGEST_TIMEOUT_S
 
-    def __init__(self, services: Services) -> None:
-        self._services = services
+    identities: Identities
+    inboxes: Inboxes
+    mail: Mail
+    asks: Asks
+    directory: Directory
+    config: ConfigStore
 
     def resolve(self, target: Target) -> Chat:
         name = target.chat or ""
-        party = None if target.thread else identity.find(self._services, name)
+        party = None if target.thread else self.identities.find(name)
         if party is None:
             raise NoSuchChat(
                 f"No agent is called {str(target).partition(':')[2]!r}.", others=self._near(name)
@@ -39,31 +48,29 @@ class AgentChannel(Channel):
     def post(self, chat: Chat, card: Card) -> Posted:
         try:
             return self._post(chat, card)
-        except (BotoCoreError, ClientError):
+        except AWS_ERRORS:
             raise Ambiguous("The inbox could not be written.") from None
 
     def edit(self, chat: Chat, message: str, card: Card) -> None:
-        """Mail stays as it was sent. A question carries its deadline, and late answers are delivered."""
+        """Do nothing, since mail stays as it was sent. A question carries its own deadline."""
 
     def verify(self, request: WebhookRequest, now: float) -> bool:
-        """Agents answer through the API function, so no webhook is theirs."""
+        """Refuse every webhook, since agents answer through the API function."""
         return False
 
     def receive(self, request: WebhookRequest, listener: Listener) -> WebhookResponse:
         raise Unreadable
 
     def _post(self, chat: Chat, card: Card) -> Posted:
-        services = self._services
-        to = identity.find(services, chat.names[0])
+        to = self.identities.find(chat.names[0])
         if to is None or to.chat_id != chat.id:
             raise NoSuchChat(f"The agent {chat.names[0]!r} was removed before it answered.")
-        question = services.mail.get(card.reply_to) if card.reply_to else None
-        ask = services.asks.get(card.ref or (question and question.asks) or "")
+        question = self.mail.get(card.reply_to) if card.reply_to else None
+        ask = self.asks.get(card.ref or (question and question.asks) or "")
         if ask is None:
             raise Rejected("Only a question, or a reminder of one, can be posted to an agent.")
         id = card.nonce or secrets.token_hex(12)
-        letter = inbox.write(
-            services,
+        stored = self.inboxes.write(
             ask.asker or Party(name=CALLER),
             to,
             id=id,
@@ -75,17 +82,14 @@ class AgentChannel(Channel):
             links=card.links or None,
         )
         if to.registration is None and card.ref:
-            inbox.prompt_function(services, letter, ask.principal)
+            self.inboxes.start_turn(stored, ask.principal)
         return Posted(message=id)
 
     def _near(self, name: str) -> list[str]:
-        """Names that sort close to this one. A typo in its first letter is not worth reading them all for."""
+        """Return names with the same first character, to suggest one without reading the whole directory."""
         first = name[:1] if is_name(name[:1]) else ""
-        nearby = islice(self._services.directory.all(after=first, page=200), 200)
-        return [
-            f"agent:{each}"
-            for each in (*self._services.config.get().agents, *(agent.name for agent in nearby))
-        ]
+        nearby = islice(self.directory.all(after=first, page=200), 200)
+        return [f"agent:{each}" for each in (*self.config.get().agents, *(agent.name for agent in nearby))]
 
 
 def chat_of(party: Party) -> Chat:

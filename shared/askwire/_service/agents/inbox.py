@@ -1,5 +1,7 @@
-"""Writing a letter into an agent's inbox."""
+"""Writing a message into an agent's inbox."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from askwire._rules import limits
@@ -7,43 +9,50 @@ from askwire._rules.agents.mail import Message, StoredMessage
 from askwire._rules.parties import Party
 from askwire._rules.queued_turn import Principal, QueuedTurn, ToMail, derived_id
 from askwire._rules.times import moment
-from askwire._service.conversations import queue
-from askwire._service.entry.wiring import Services
+from askwire._store.mail import Mail
+from askwire._store.table import Clock
 
 
-def write(
-    services: Services,
-    sender: Party,
-    to: Party,
-    *,
-    id: str,
-    asks: str | None = None,
-    hidden_for_s: float = 0,
-    **content: Any,
-) -> StoredMessage:
-    """Safe to repeat: a letter that has this id already is returned instead."""
-    now = services.clock()
-    message = Message(id=id, sender=sender.name, to=to.name, at=moment(now), **content)
-    letter = StoredMessage(
-        message=message, sender=sender, to=to, order=f"{round(now * 1e6):018}-{id}", asks=asks
-    )
-    # A question has to outlast the longest ask.
-    keep_s = max(services.retention_s(), limits.LONGEST_TIMEOUT_S)
-    return services.mail.deliver(
-        letter, keep_s=keep_s, hidden_until=now + hidden_for_s if hidden_for_s else 0
-    )
+@dataclass(kw_only=True)
+class Inboxes:
+    mail: Mail
+    clock: Clock
+    retention_s: Callable[[], int]
+    # Queues a turn in the conversation with this id.
+    submit_turn: Callable[[str, QueuedTurn], None]
 
+    def write(
+        self,
+        sender: Party,
+        to: Party,
+        *,
+        id: str,
+        asks: str | None = None,
+        hidden_for_s: float = 0,
+        **content: Any,
+    ) -> StoredMessage:
+        """Store a message. If one has this id already, return that one, so that a retry is safe."""
+        now = self.clock()
+        message = Message(id=id, sender=sender.name, to=to.name, at=moment(now), **content)
+        stored = StoredMessage(
+            message=message, sender=sender, to=to, order=f"{round(now * 1e6):018}-{id}", asks=asks
+        )
+        # A question has to outlast the longest ask.
+        keep_s = max(self.retention_s(), limits.LONGEST_TIMEOUT_S)
+        return self.mail.deliver(
+            stored, keep_s=keep_s, hidden_until=now + hidden_for_s if hidden_for_s else 0
+        )
 
-def prompt_function(services: Services, letter: StoredMessage, principal: Principal | None) -> None:
-    """An agent that is a function has no inbox: a letter to it begins a turn. Safe to repeat."""
-    message = letter.message
-    prompt = QueuedTurn(
-        key=message.id,
-        how="mailed",
-        principal=principal or Principal(agent=letter.sender.id),
-        answer_to=ToMail(to=letter.sender, in_reply_to=message.id, ask=letter.asks),
-        agent=letter.to.name,
-        text=message.text,
-        choices=message.choices or (),
-    )
-    queue.submit(services, derived_id("mail", message.id), prompt)
+    def start_turn(self, stored: StoredMessage, principal: Principal | None) -> None:
+        """Begin a turn with a message, for an agent that is a function and has no inbox. Safe to repeat."""
+        message = stored.message
+        queued = QueuedTurn(
+            key=message.id,
+            how="mailed",
+            principal=principal or Principal(agent=stored.sender.id),
+            answer_to=ToMail(to=stored.sender, in_reply_to=message.id, ask=stored.asks),
+            agent=stored.to.name,
+            text=message.text,
+            choices=message.choices or (),
+        )
+        self.submit_turn(derived_id("mail", message.id), queued)

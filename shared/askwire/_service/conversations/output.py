@@ -1,61 +1,113 @@
-"""Taking a finished turn's answer to where it is wanted."""
+"""Delivering a finished turn's answer: to a chat, to the router, or as mail."""
 
-from typing import Literal
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from askwire._channels.errors import ChannelError, Transient
+from askwire._channels.registry import Channels
+from askwire._rules.chats import backoff
 from askwire._rules.chats.card import Card
-from askwire._rules.chats.chat import Chat, Failure
+from askwire._rules.chats.chat import Chat, Failure, Posted
 from askwire._rules.conversations.turn import Output, Turn
 from askwire._rules.parties import Party
 from askwire._rules.queued_turn import ToChat, ToMail, ToRouter
-from askwire._service.agents import mail
-from askwire._service.conversations import queue
-from askwire._service.entry.wiring import Services
-from askwire._service.telemetry import logger
+from askwire._service.agents.mail import AgentMail
+from askwire._service.asks.threads import Threads
+from askwire._service.conversations.queue import TurnQueue
+from askwire._service.post import GiveUp, NotPosted, Poster, Redirect, Retry, Unconfirmed
+from askwire._service.targets import Targets
+from askwire._store.table import Clock
 
 _A_REPEAT = "(Sent again, in case it did not reach you.)\n"
 
 
-def chat_for(services: Services, turn: Turn) -> Chat | Failure:
-    try:
-        return services.targets.resolve(turn.prompt.principal.origin or "")
-    except Transient as error:
-        return error.failure
+class Progress(NamedTuple):
+    turn: Turn
+    # True if nothing is left to deliver, or if delivery has been given up.
+    done: bool
 
 
-def in_chat(
-    services: Services, turn: Turn, to: ToChat, chat: Chat | Failure
-) -> Literal["done", "not_posted", "unsure"]:
-    """`turn.posts` says whether an earlier post of this answer may have reached the chat."""
-    text = (_A_REPEAT if turn.posts else "") + ((turn.output and turn.output.in_full) or "")
-    if isinstance(chat, Failure):
-        reason: str | None = chat.reason
-    else:
+@dataclass(kw_only=True)
+class Outputs:
+    channels: Channels
+    targets: Targets
+    threads: Threads
+    poster: Poster
+    queue: TurnQueue
+    mail: AgentMail
+    clock: Clock
+
+    def deliver(self, turn: Turn, claim: Callable[[Turn], bool]) -> Progress:
+        """Deliver the answer or its next part. `claim` stores a turn, or returns False after a race."""
+        to, output = turn.queued.answer_to, turn.output or Output(status="failed")
+        if isinstance(to, ToChat) and output.in_full:
+            return self._post_next_part(turn, Card(output.in_full, reply_to=to.reply_to), claim)
+        if output.text is None and output.to_be_continued:
+            return Progress(turn, done=True)
+        # A terminal needs no delivery, since it reads the conversation.
+        if isinstance(to, ToRouter):
+            self.queue.report(to, output)
+        elif isinstance(to, ToMail):
+            agent = Party(name=turn.agent or "")
+            self.mail.answer_as_function(agent, to, turn.id, output.text, _failure(output))
+        return Progress(turn, done=True)
+
+    def _post_next_part(self, turn: Turn, card: Card, claim: Callable[[Turn], bool]) -> Progress:
         try:
-            reason = services.chat_sends.post(chat, Card(text, reply_to=to.reply_to), chat.target).reason
+            chat = self.targets.resolve(turn.principal.origin or "")
+            if isinstance(chat, Failure):
+                return self._give_up(turn, chat)
+            split = self.channels.get(chat.platform).parts
+        except Transient as error:
+            return self._retry(turn, error.failure)
         except ChannelError as error:
-            reason = error.failure.reason
-    if reason:
-        logger.warning("an answer was not posted", reason=reason)
-    if reason == "unconfirmed":
-        return "unsure"
-    return "not_posted" if reason in ("rate_limited", "rejected") else "done"
+            return self._give_up(turn, error.failure)
+        parts = split(card)
+        is_last = turn.part + 1 >= len(parts)
+        if not turn.may_post_part:
+            return Progress(turn.part_unconfirmed(), done=is_last)
+        part = parts[turn.part]
+        # The mark may make a full part too long for one message.
+        cards = split(part._replace(text=_A_REPEAT + part.text)) if turn.posts else [part]
 
+        self.threads.before_posting(chat)
+        if not claim(claimed := turn.posting()):
+            return Progress(turn, done=False)
+        for number, each in enumerate(cards):
+            result = self._post(turn, chat, each._replace(nonce=f"{turn.id}-{turn.part}-{number}"))
+            if isinstance(result, Posted):
+                continue
+            if isinstance(result, Unconfirmed) or number:
+                return self._retry(claimed, result.failure)
+            if isinstance(result, Retry):
+                return self._retry(turn, result.failure, result.at)
+            return self._give_up(turn, result.failure)
+        return Progress(claimed.part_posted(), done=is_last)
 
-def elsewhere(services: Services, turn: Turn) -> None:
-    """Safe to repeat. A terminal reads the conversation for itself."""
-    to, output = turn.prompt.answer_to, turn.output or Output(status="failed")
-    if output.text is None and output.to_be_continued:
-        return
-    if isinstance(to, ToRouter):
-        queue.report(services, to, output)
-    elif isinstance(to, ToMail):
-        mail.answer_as_function(
-            services, Party(name=turn.agent or ""), to, turn.id, output.text, _failure(output)
+    def _post(self, turn: Turn, chat: Chat, card: Card) -> Posted | NotPosted:
+        """Post a card, and follow the chat if it has a new id."""
+        until = turn.post_deadline(self.clock())
+        result = self.poster.post(chat, card, attempts=turn.attempts + 1, retry_until=until)
+        if not isinstance(result, Redirect):
+            return result
+        moved = self.targets.permitted(result.chat, chat.target)
+        return GiveUp(moved) if isinstance(moved, Failure) else self._post(turn, moved, card)
+
+    def _retry(self, turn: Turn, failure: Failure, at: float | None = None) -> Progress:
+        now = self.clock()
+        until = turn.post_deadline(now)
+        at = at or backoff.retry_at(turn.attempts + 1, now, until)
+        return (
+            Progress(turn.posting_again(at, now), done=False) if at < until else self._give_up(turn, failure)
         )
+
+    def _give_up(self, turn: Turn, failure: Failure) -> Progress:
+        return Progress(turn.not_posted(failure.reason), done=True)
 
 
 def _failure(output: Output) -> Failure | None:
+    """Return the reason that an output cannot answer an ask, or None if it can."""
     if output.status == "answered":
         return (
             None

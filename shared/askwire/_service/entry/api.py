@@ -7,40 +7,48 @@ from askwire._channels.errors import Transient
 from askwire._rules.agents import requests
 from askwire._rules.asks.outcomes import Receipt
 from askwire._rules.asks.receipts import receipt_for
-from askwire._rules.asks.requests import Lookup, Request, Send, Start
+from askwire._rules.asks.requests import Lookup, Outgoing, Request, Send, Start
+from askwire._rules.callers import Caller
 from askwire._rules.chats.chat import Failure
 from askwire._rules.conversations.requests import BeginTurn, FinishTurn
 from askwire._rules.errors import AskwireError, RequestError, Unavailable
 from askwire._rules.model import did_you_mean
-from askwire._service.agents import directory, identity, mail
-from askwire._service.conversations import agent_calls
 from askwire._service.entry.wiring import Services
 from askwire._service.telemetry import log_failure
 
 
+def _caller(services: Services, request: Outgoing, *, continues: bool = False) -> Caller:
+    """Return who is calling, as far as a turn's secret or an agent's key proves it."""
+    if request.turn and request.agent_key:
+        raise RequestError("agent_key: a turn already says who is calling. Leave one out.")
+    if request.turn:
+        return services.agent_calls.caller(request.turn, continues=continues)
+    return Caller(party=services.identities.registered(request.agent_key)) if request.agent_key else Caller()
+
+
 def _start(services: Services, request: Start) -> dict[str, Any]:
-    caller = identity.of(services, request, continues=request.op == "start")
+    caller = _caller(services, request, continues=request.op == "start")
     return services.ask_calls.start(caller.own(request), caller)
 
 
 def _get(services: Services, request: Lookup) -> dict[str, Any]:
-    party = identity.registered(services, request.agent_key) if request.agent_key else None
+    party = services.identities.registered(request.agent_key) if request.agent_key else None
     ask = services.ask_calls.get(request.id)
-    answer = mail.hand_over_answer(services, ask, party) if party else None
+    answer = services.agent_mail.take_answer(ask, party) if party else None
     return services.ask_calls.response(ask) | ({"message": answer.to_dict()} if answer else {})
 
 
 def _cancel(services: Services, request: Lookup) -> dict[str, Any]:
     if request.agent_key:
-        identity.registered(services, request.agent_key)
+        services.identities.registered(request.agent_key)
     return services.ask_calls.response(services.ask_calls.cancel(request.id))
 
 
 def _send(services: Services, request: Send) -> Receipt:
-    caller = identity.of(services, request)
+    caller = _caller(services, request)
     narrowing = caller.narrowing(request, services.config.get())
-    request = mail.addressed(services, caller.own(request), caller)
-    if (reply := mail.reply(services, request, caller)) is not None:
+    request = services.agent_mail.addressed(caller.own(request), caller)
+    if (reply := services.agent_mail.reply(request, caller)) is not None:
         return reply
     try:
         chat = services.targets.resolve(request.in_full(request.target), narrowing)
@@ -49,7 +57,7 @@ def _send(services: Services, request: Send) -> Receipt:
     if isinstance(chat, Failure):
         return receipt_for(chat)
     if chat.platform == "agent":
-        return mail.send(services, request, caller, chat)
+        return services.agent_mail.send(request, caller, chat)
     if request.in_reply_to:
         raise RequestError("in_reply_to: is for mail between agents. Leave it out for a chat.")
     return services.chat_sends.send(request, chat, narrowing)
@@ -63,23 +71,35 @@ OPERATIONS: dict[str, tuple[type[Request], Callable[[Services, Any], dict[str, A
     "wait": (Lookup, _get),
     "cancel": (Lookup, _cancel),
     "send": (Send, lambda services, request: _send(services, request).to_dict()),
-    "register": (requests.Register, directory.register),
-    "whoami": (requests.AsAgent, directory.whoami),
-    "unregister": (requests.AsAgent, directory.unregister),
-    "get_agent": (requests.GetAgent, directory.get_agent),
-    "list_agents": (requests.ListAgents, directory.list_agents),
-    "search_agents": (requests.SearchAgents, directory.search_agents),
-    "read_inbox": (requests.ReadInbox, mail.read_inbox),
-    "wait_for_mail": (requests.ReadInbox, mail.read_inbox),
-    "read_conversation": (requests.ReadConversation, mail.read_conversation),
-    "message_status": (requests.GetMessageStatus, mail.message_status),
-    "begin_turn": (BeginTurn, agent_calls.begin),
-    "finish_turn": (FinishTurn, agent_calls.finish),
+    "register": (requests.Register, lambda services, request: services.agent_directory.register(request)),
+    "whoami": (requests.AsAgent, lambda services, request: services.agent_directory.whoami(request)),
+    "unregister": (requests.AsAgent, lambda services, request: services.agent_directory.unregister(request)),
+    "get_agent": (requests.GetAgent, lambda services, request: services.agent_directory.get_agent(request)),
+    "list_agents": (
+        requests.ListAgents,
+        lambda services, request: services.agent_directory.list_agents(request),
+    ),
+    "search_agents": (
+        requests.SearchAgents,
+        lambda services, request: services.agent_directory.search_agents(request),
+    ),
+    "read_inbox": (requests.ReadInbox, lambda services, request: services.agent_mail.read_inbox(request)),
+    "wait_for_mail": (requests.ReadInbox, lambda services, request: services.agent_mail.read_inbox(request)),
+    "read_conversation": (
+        requests.ReadConversation,
+        lambda services, request: services.agent_mail.read_conversation(request),
+    ),
+    "message_status": (
+        requests.GetMessageStatus,
+        lambda services, request: services.agent_mail.message_status(request),
+    ),
+    "begin_turn": (BeginTurn, lambda services, request: services.agent_calls.begin(request)),
+    "finish_turn": (FinishTurn, lambda services, request: services.agent_calls.finish(request)),
 }
 
 
 def call(services: Services, event: Any) -> dict[str, Any]:
-    """Errors are raised, not returned, so that a state machine that waits on a token fails at once."""
+    """Run an operation. Errors are raised, so that a state machine that waits on a token fails at once."""
     op = event.get("op") if isinstance(event, dict) else None
     if not isinstance(op, str) or op not in OPERATIONS:
         near = did_you_mean(op[:40], OPERATIONS) if isinstance(op, str) else ""

@@ -61,8 +61,5 @@ class Dispatcher:
         from_a_person = message.sender.kind == "person" and message.source != "app"
         if not addressed or not from_a_person or not self._services.config.get().agents:
             return None
-        # Imported here, so that answering an ask never pays for it.
-        from askwire._service.conversations import queue
-
         sender = message.sender.called(self._answers.name_of(message))
-        return queue.hear(self._services, message.but(sender=sender))
+        return self._services.chat_messages.receive(message.but(sender=sender), self._now)

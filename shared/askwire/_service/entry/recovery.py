@@ -1,9 +1,9 @@
-"""Finishing what a crash left undone, with no second chance from the platform or the caller."""
+"""Finishing what a crash left undone, without relying on a retry by the platform or the caller."""
 
 from collections.abc import Callable
 from typing import Any
 
-from askwire._service.conversations import recovery as conversations
+from askwire._rules.conversations import conversation
 from askwire._service.entry.wiring import Services
 from askwire._service.telemetry import log_failure, logger
 
@@ -22,7 +22,7 @@ def run(services: Services, event: dict[str, Any]) -> dict[str, Any] | None:
 
 
 def attend(services: Services, records: list[dict[str, Any]]) -> dict[str, Any]:
-    """Look at asks whose last writer should have started or woken an execution, and may have died first."""
+    """Start or wake the execution of each changed record, in case its writer died before doing so."""
     failed, seen = [], set()
     for record in records:
         kind, _, ref = record["dynamodb"]["Keys"]["pk"]["S"].partition("#")
@@ -41,27 +41,25 @@ def attend(services: Services, records: list[dict[str, Any]]) -> dict[str, Any]:
 
 
 def restart(services: Services, execution_name: str) -> None:
-    """Replace an execution that failed or was stopped. The ask holds all that the new one needs."""
+    """Replace an execution that failed or was stopped. Its record holds all that the new one needs."""
     ref, _, run = execution_name.partition("-")
     logger.set_correlation_id(ref)
-    is_shift = conversations.is_shift(ref)
-    if not (
-        conversations.is_unfinished(services, ref) if is_shift else services.ask_recovery.is_unfinished(ref)
-    ):
+    is_conversation = conversation.is_ref(ref)
+    if not (services.conversation_recovery if is_conversation else services.ask_recovery).is_unfinished(ref):
         return
     runs = int(run) if run.isdecimal() else 1
-    if runs >= MAX_RUNS and is_shift:
+    if runs >= MAX_RUNS and is_conversation:
         # The person is told that the turn failed, so nothing is left for a dead letter to keep.
-        conversations.abandon(services, ref)
+        services.conversation_recovery.abandon(ref)
         logger.error("gave up on a turn", runs=runs)
         return
     if runs >= MAX_RUNS:
         raise GaveUp(f"{runs} executions of {ref} have died.")
-    (services.conversation_scheduler if is_shift else services.ask_scheduler).start(ref, runs + 1)
+    (services.conversation_scheduler if is_conversation else services.ask_scheduler).start(ref, runs + 1)
     logger.warning("restarted", run=runs + 1)
 
 
 _ATTENDANTS: dict[str, Callable[[Services, str], None]] = {
     "ask": lambda services, ref: services.ask_recovery.attend_to(ref),
-    "conversation": conversations.attend_to,
+    "conversation": lambda services, id: services.conversation_recovery.attend_to(id),
 }

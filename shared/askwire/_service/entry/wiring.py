@@ -36,9 +36,20 @@ from askwire._store.sends import Sends
 from askwire._store.table import Clock, Table
 
 if TYPE_CHECKING:
+    from askwire._rules.queued_turn import QueuedTurn
+    from askwire._service.agents.directory import AgentDirectory
+    from askwire._service.agents.identity import Identities
+    from askwire._service.agents.inbox import Inboxes
+    from askwire._service.agents.mail import AgentMail
     from askwire._service.asks.calls import AskCalls
     from askwire._service.asks.lifecycle import Lifecycle
     from askwire._service.asks.send import ChatSends
+    from askwire._service.conversations.agent_calls import AgentCalls
+    from askwire._service.conversations.execution import ConversationExecution
+    from askwire._service.conversations.messages import ChatMessages
+    from askwire._service.conversations.queue import TurnQueue
+    from askwire._service.conversations.recovery import ConversationRecovery
+    from askwire._service.conversations.traces import Traces
     from askwire._store.controls import Controls
     from askwire._store.conversations import Conversations
     from askwire._store.directory import Directory
@@ -233,7 +244,139 @@ class Services:
             follow_up=self._follow_up,
         )
 
-    # --- Hooks, through which asks reach agents and conversations
+    # --- Agents
+
+    @cached_property
+    def identities(self) -> "Identities":
+        from askwire._service.agents.identity import Identities
+
+        return Identities(config=self.config, directory=self.directory)
+
+    @cached_property
+    def inboxes(self) -> "Inboxes":
+        from askwire._service.agents.inbox import Inboxes
+
+        return Inboxes(
+            mail=self.mail, clock=self.clock, retention_s=self.retention_s, submit_turn=self._submit_turn
+        )
+
+    @cached_property
+    def agent_directory(self) -> "AgentDirectory":
+        from askwire._service.agents.directory import AgentDirectory
+
+        return AgentDirectory(
+            config=self.config,
+            directory=self.directory,
+            identities=self.identities,
+            table=self.table,
+            changes=self.changes,
+        )
+
+    @cached_property
+    def agent_mail(self) -> "AgentMail":
+        from askwire._service.agents.mail import AgentMail
+
+        return AgentMail(
+            config=self.config,
+            mail=self.mail,
+            asks=self.asks,
+            identities=self.identities,
+            inboxes=self.inboxes,
+            hints=self.hints,
+            statuses=self.statuses,
+            clock=self.clock,
+            answers_at=lambda now: self.answers(self._agent_channel(), now),
+        )
+
+    # --- Conversations
+
+    @cached_property
+    def turn_queue(self) -> "TurnQueue":
+        from askwire._service.conversations.queue import TurnQueue
+
+        return TurnQueue(self.conversations, self.conversation_scheduler)
+
+    @cached_property
+    def traces(self) -> "Traces":
+        from askwire._service.conversations.traces import Traces
+
+        return Traces(self.journal, self.retention_s)
+
+    @cached_property
+    def chat_messages(self) -> "ChatMessages":
+        from askwire._service.conversations.messages import ChatMessages
+
+        return ChatMessages(
+            conversations=self.conversations, chats=self.chats, config=self.config, queue=self.turn_queue
+        )
+
+    @cached_property
+    def agent_calls(self) -> "AgentCalls":
+        from askwire._service.conversations.agent_calls import AgentCalls
+
+        return AgentCalls(
+            conversations=self.conversations,
+            asks=self.asks,
+            config=self.config,
+            controls=self.controls,
+            queue=self.turn_queue,
+            clock=self.clock,
+        )
+
+    @cached_property
+    def conversation_recovery(self) -> "ConversationRecovery":
+        from askwire._service.conversations.recovery import ConversationRecovery
+
+        return ConversationRecovery(self.conversations, self.turn_queue, self.traces)
+
+    @cached_property
+    def conversation_execution(self) -> "ConversationExecution":
+        from askwire._aws.agent_functions import AgentFunctions
+        from askwire._service.conversations.access import AccessChecks
+        from askwire._service.conversations.execution import ConversationExecution
+        from askwire._service.conversations.output import Outputs
+        from askwire._service.conversations.router import Router
+        from askwire._service.conversations.turns import Turns
+
+        checks = AccessChecks(config=self.config, people=self.people, controls=self.controls)
+        router = Router(
+            conversations=self.conversations,
+            controls=self.controls,
+            secrets=self.secrets,
+            checks=checks,
+            queue=self.turn_queue,
+            ask_calls=self.ask_calls,
+            clock=self.clock,
+        )
+        outputs = Outputs(
+            channels=self.channels,
+            targets=self.targets,
+            threads=self.threads,
+            poster=self.poster,
+            queue=self.turn_queue,
+            mail=self.agent_mail,
+            clock=self.clock,
+        )
+        turns = Turns(
+            conversations=self.conversations,
+            config=self.config,
+            controls=self.controls,
+            targets=self.targets,
+            checks=checks,
+            traces=self.traces,
+            router=router,
+            outputs=outputs,
+            clock=self.clock,
+            functions=AgentFunctions(self.aws, self.stack),
+        )
+        return ConversationExecution(
+            scheduler=self.conversation_scheduler,
+            clock=self.clock,
+            conversations=self.conversations,
+            turns=turns,
+        )
+
+    # --- Hooks, through which a lower feature reaches a higher one
 
     def _note_agents_ask(self, ask: Ask) -> None:
         if ask.asker and ask.asker.registration:
@@ -241,15 +384,23 @@ class Services:
 
     def _follow_up(self, ask: Ask) -> None:
         if ask.then is not None:
-            from askwire._service.conversations import queue
+            self.turn_queue.follow_up(ask)
 
-            queue.follow_up(self, ask)
+    def _submit_turn(self, conversation_id: str, queued: "QueuedTurn") -> None:
+        self.turn_queue.submit(conversation_id, queued)
 
     def _agent_channel(self) -> Channel:
         # Imported on first use, like every channel.
         from askwire._service.agents.channel import AgentChannel
 
-        return AgentChannel(self)
+        return AgentChannel(
+            identities=self.identities,
+            inboxes=self.inboxes,
+            mail=self.mail,
+            asks=self.asks,
+            directory=self.directory,
+            config=self.config,
+        )
 
 
 @cache

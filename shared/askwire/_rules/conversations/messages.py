@@ -1,0 +1,58 @@
+"""What becomes of a person's message to the bot: a queued turn, a hint, or nothing."""
+
+import hashlib
+
+from askwire._rules import limits
+from askwire._rules.chats.inbound import InboundMessage
+from askwire._rules.config.config import Config
+from askwire._rules.conversations.conversation import Conversation, Refusals
+from askwire._rules.queued_turn import Principal, QueuedTurn, ToChat
+
+# The daily number of replies in one chat for someone who can start no agent.
+MAX_REFUSALS = 5
+FORWARDED = "[Forwarded message]\n"
+_DAY_S = 86_400
+
+
+def why_not_passed_on(message: InboundMessage) -> str | None:
+    """Return a hint if an agent could not be given the whole message."""
+    if not message.text.strip() and (message.unreadable or not message.mentions_bot):
+        return "Agents can read only text."
+    if message.unreadable:
+        return "Agents can read only text, so that was not passed on. Send the text by itself."
+    if len(message.text) > limits.MAX_TEXT_CHARS:
+        return f"That is too long for an agent. The limit is {limits.MAX_TEXT_CHARS:,} characters."
+    if message.may_continue:
+        return "That is so long that your app may have split it, so it was not passed on. Send less."
+    return None
+
+
+def queued_turn(message: InboundMessage) -> QueuedTurn:
+    """Return the turn that a message begins. The mark on a forward also keeps it from being a command."""
+    chat, sender = message.chat, message.sender
+    text = FORWARDED + message.text if message.source == "forwarded" else message.text
+    return QueuedTurn(
+        key=message.key,
+        how="said",
+        principal=Principal(person=sender.person, accounts=tuple(sorted(sender.ids)), origin=chat.target),
+        answer_to=ToChat(reply_to=None if chat.direct else message.id),
+        # Someone who only mentions the bot is shown what it can do.
+        text=text if message.text.strip() else "/agents",
+        order=message.order,
+    )
+
+
+def refusals_today(conversation: Conversation, config: Config, now: float) -> int:
+    """Count today's refusals (UTC). A change to the config resets the count, since it may let them in."""
+    refusals = conversation.refusals
+    return refusals.count if refusals and refusals.period == _period(config, now) else 0
+
+
+def with_refusal(conversation: Conversation, config: Config, now: float) -> Conversation:
+    count = refusals_today(conversation, config, now) + 1
+    return conversation.but(refusals=Refusals(period=_period(config, now), count=count))
+
+
+def _period(config: Config, now: float) -> str:
+    access = config.model_dump_json(include={"agents", "people", "groups", "limits"})
+    return f"{now // _DAY_S:.0f}:{hashlib.sha256(access.encode()).hexdigest()[:12]}"

@@ -1,0 +1,68 @@
+"""Queuing a turn for a message that addresses the bot and answers no ask."""
+
+from dataclasses import dataclass
+
+from askwire._channels.base import Handled
+from askwire._rules.asks.accept import CONTINUES_WITHIN_S
+from askwire._rules.chats.inbound import InboundMessage
+from askwire._rules.conversations import conversation as rules
+from askwire._rules.conversations import messages
+from askwire._rules.conversations.conversation import Conversation
+from askwire._rules.queued_turn import derived_id
+from askwire._service.conversations.queue import TurnQueue, new_execution_id
+from askwire._service.telemetry import best_effort, logger
+from askwire._store.chats import Chats, SplitMessage
+from askwire._store.config import ConfigStore
+from askwire._store.conversations import Conversations
+
+# A message that began a turn is bound to this, so that its redelivery can answer no ask.
+_A_TURN = "turn"
+_MAX_HINTS_AN_HOUR = 10
+_QUEUE_FULL = "Several of your messages are still waiting. Send that again in a moment."
+
+
+@dataclass(kw_only=True)
+class ChatMessages:
+    conversations: Conversations
+    chats: Chats
+    config: ConfigStore
+    queue: TurnQueue
+
+    def receive(self, message: InboundMessage, now: float) -> Handled:
+        # An earlier delivery of it may have answered an ask that has ended since.
+        if self.chats.meant_for(message.key):
+            return Handled()
+        # Each person has their own in each chat, so nobody steers an agent that someone else started.
+        conversation = self.conversations.get(derived_id(message.chat.address, message.sender.id))
+        if messages.refusals_today(conversation, self.config.get(), now) >= messages.MAX_REFUSALS:
+            return Handled()
+        if message.may_continue:
+            self._ignore_the_rest(message, now)
+        if hint := messages.why_not_passed_on(message):
+            return self._hint(message, hint, now)
+        queued, execution = messages.queued_turn(message), new_execution_id()
+
+        def submit(stored: Conversation) -> Conversation:
+            return (
+                rules.submit(stored, queued, execution=execution)
+                if rules.has_room(stored, queued)
+                else stored
+            )
+
+        if not rules.has_seen(self.queue.change(conversation, submit), queued):
+            return self._hint(message, _QUEUE_FULL, now)
+        with best_effort("remember that a message began a turn"):
+            self.chats.bind(message.key, _A_TURN)
+        logger.info("queued a turn")
+        return Handled(counted=True)
+
+    def _ignore_the_rest(self, message: InboundMessage, now: float) -> None:
+        """Keep the later parts of a split message from beginning turns of their own."""
+        split = SplitMessage(message.key, None, (message.sent_at or now) + CONTINUES_WITHIN_S - 1)
+        self.chats.remember_split_message(message.chat.address, message.sender.id, split)
+
+    def _hint(self, message: InboundMessage, text: str, now: float) -> Handled:
+        """Return the hint once for each message, and only a few times an hour for each person and chat."""
+        allowance = f"{message.chat.address}:{message.sender.id}:agents:{now // 3_600:.0f}"
+        has_room = self.chats.count_hint(allowance, derived_id(message.key), limit=_MAX_HINTS_AN_HOUR)
+        return Handled(hint=text if has_room and self.chats.first_time(message.key) else None)
