@@ -75,6 +75,8 @@ class QueuedTurn(Model):
     outcome_of: str | None = None
     history_id: Annotated[str | None, stored_as("chapter")] = None
     order: float = 0
+    # A message that may have been split waits until then, in case more of it arrives.
+    not_before: float = 0
 
 
 class FollowUpTurn(Model):

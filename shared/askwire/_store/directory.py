@@ -28,8 +28,8 @@ class Version(NamedTuple):
     number: int = 0
     # Random, since a table that was restored or emptied counts through the same numbers again.
     stamp: str = "none"
-    # When its entry in the log expires.
-    logged_until: int = 0
+    # The change that made this version.
+    change: Change | None = None
 
 
 class Directory:
@@ -64,7 +64,9 @@ class Directory:
 
     def version(self) -> Version:
         item = self._table.get(_VERSION)
-        return Version(item["version"], item["stamp"], item.get("logged_until", 0)) if item else Version()
+        if item is None:
+            return Version()
+        return Version(item["version"], item["stamp"], _change(item) if "name" in item else None)
 
     def changes(self, *, since: Version, until: Version) -> list[Change] | None:
         """Return the changes between two versions, or None if the log does not hold them all."""
@@ -77,19 +79,12 @@ class Directory:
             return None
         return list(readable(items, _change))
 
-    def last_change(self, version: Version) -> list[Change] | None:
-        """Return the change that made a version, unless it has expired. None if it is not visible yet."""
-        if self._table.clock() >= version.logged_until:
-            return []
-        item = self._table.get(_CHANGES, _sk(version.number))
-        return list(readable([item], _change)) if item and item["stamp"] == version.stamp else None
-
     def _commit(self, write: Put | Delete, change: Item) -> bool:
         last = self.version()
         number, stamp = last.number + 1, secrets.token_hex(8)
         expires_at = int(self._table.clock()) + _KEEP_CHANGES_S
         entry = {"sk": _sk(number), "stamp": stamp, "follows": last.stamp, "expires_at": expires_at}
-        version = {"pk": _VERSION, "version": number, "stamp": stamp, "logged_until": expires_at}
+        version = {"pk": _VERSION, "version": number, "stamp": stamp, **change}
         is_latest = "attribute_not_exists(#pk) OR #stamp = :read"
         try:
             self._table.put_all(

@@ -129,6 +129,15 @@ def submit(conversation: Conversation, queued: QueuedTurn, *, execution: str) ->
     )
 
 
+def withdraw(conversation: Conversation, key: str) -> Conversation:
+    """Drop the turn with this key, unless it has already been admitted."""
+    turn = conversation.turn
+    if turn and turn.queued.key == key:
+        return conversation.but(turn=None) if turn.state == "new" else conversation
+    waiting = tuple(each for each in conversation.waiting if each.key != key)
+    return conversation if waiting == conversation.waiting else conversation.but(waiting=waiting)
+
+
 def take_next(conversation: Conversation, now: float) -> Conversation:
     """Make the next queued turn the current one, or end the execution if there is none."""
     if conversation.turn is not None or conversation.ended:

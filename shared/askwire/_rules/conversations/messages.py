@@ -3,6 +3,7 @@
 import hashlib
 
 from askwire._rules import limits
+from askwire._rules.asks.accept import CONTINUES_WITHIN_S
 from askwire._rules.chats.inbound import InboundMessage
 from askwire._rules.config.config import Config
 from askwire._rules.conversations.conversation import Conversation, Refusals
@@ -22,12 +23,10 @@ def why_not_passed_on(message: InboundMessage) -> str | None:
         return "Agents can read only text, so that was not passed on. Send the text by itself."
     if len(message.text) > limits.MAX_TEXT_CHARS:
         return f"That is too long for an agent. The limit is {limits.MAX_TEXT_CHARS:,} characters."
-    if message.may_continue:
-        return "That is so long that your app may have split it, so it was not passed on. Send less."
     return None
 
 
-def queued_turn(message: InboundMessage) -> QueuedTurn:
+def queued_turn(message: InboundMessage, now: float) -> QueuedTurn:
     """Return the turn that a message begins. The mark on a forward also keeps it from being a command."""
     chat, sender = message.chat, message.sender
     text = FORWARDED + message.text if message.source == "forwarded" else message.text
@@ -39,6 +38,7 @@ def queued_turn(message: InboundMessage) -> QueuedTurn:
         # Someone who only mentions the bot is shown what it can do.
         text=text if message.text.strip() else "/agents",
         order=message.order,
+        not_before=now + CONTINUES_WITHIN_S if message.may_continue else 0,
     )
 
 

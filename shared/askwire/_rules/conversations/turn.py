@@ -77,7 +77,7 @@ class Turn(Model):
         """Create a turn. One that follows from no other is the root of all that follow from it."""
         principal = queued.principal.but(root=queued.principal.root or id)
         trace = Trace(turn=id, at=now, how=queued.how, came_from=queued.came_from)
-        return cls(queued=queued.but(principal=principal), trace=trace)
+        return cls(queued=queued.but(principal=principal), trace=trace, due_at=queued.not_before)
 
     @property
     def id(self) -> str:
@@ -103,7 +103,7 @@ class Turn(Model):
 
     def admitted(self, *, in_conversation: bool) -> Self:
         state = "routing" if self.agent == ROUTER else "invoking"
-        return self.but(state=state, in_conversation=in_conversation, attempts=0)
+        return self.but(state=state, in_conversation=in_conversation, attempts=0, due_at=0)
 
     def retried_or_failed(self, why: str, now: float) -> Self:
         """Retry the current step after a pause, or fail if it has had all of its attempts."""

@@ -22,13 +22,11 @@ class LiveIndex:
         changes = None
         if self._version is not None and configured == self._configured:
             changes = self._directory.changes(since=self._version, until=version)
-        is_complete = True
         if changes is None:
             # The config's agents come last, and so replace any registered under their names.
             self._index = Index((*self._directory.all(), *configured.values()))
             # A read can see a transaction's version before its agent, so replay that last change too.
-            changes = self._directory.last_change(version)
-            is_complete = changes is not None
+            changes = [version.change] if version.change else []
         for name, agent in changes or ():
             if name.lower() in configured:
                 continue
@@ -36,5 +34,5 @@ class LiveIndex:
                 self._index.add(agent)
             else:
                 self._index.remove(name)
-        self._version, self._configured = version if is_complete else None, configured
+        self._version, self._configured = version, configured
         return self._index

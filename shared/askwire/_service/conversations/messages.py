@@ -18,6 +18,7 @@ from askwire._store.conversations import Conversations
 # A message that began a turn is bound to this, so that its redelivery can answer no ask.
 _A_TURN = "turn"
 _MAX_HINTS_AN_HOUR = 10
+_SPLIT = "That came as several messages, and is too long for an agent. Send a shorter one."
 _QUEUE_FULL = "Several of your messages are still waiting. Send that again in a moment."
 
 
@@ -32,15 +33,14 @@ class ChatMessages:
         # An earlier delivery of it may have answered an ask that has ended since.
         if self.chats.meant_for(message.key):
             return Handled()
-        # Each person has their own in each chat, so nobody steers an agent that someone else started.
-        conversation = self.conversations.get(derived_id(message.chat.address, message.sender.id))
+        conversation = self._conversation_of(message)
         if messages.refusals_today(conversation, self.config.get(), now) >= messages.MAX_REFUSALS:
             return Handled()
         if message.may_continue:
-            self._ignore_the_rest(message, now)
+            self._expect_more(message, now)
         if hint := messages.why_not_passed_on(message):
             return self._hint(message, hint, now)
-        queued, execution = messages.queued_turn(message), new_execution_id()
+        queued, execution = messages.queued_turn(message, now), new_execution_id()
 
         def submit(stored: Conversation) -> Conversation:
             return (
@@ -56,13 +56,27 @@ class ChatMessages:
         logger.info("queued a turn")
         return Handled(counted=True)
 
-    def _ignore_the_rest(self, message: InboundMessage, now: float) -> None:
-        """Keep the later parts of a split message from beginning turns of their own."""
-        split = SplitMessage(message.key, None, (message.sent_at or now) + CONTINUES_WITHIN_S - 1)
+    def receive_rest(self, message: InboundMessage, now: float) -> Handled:
+        """If a message continues one that was for an agent, withdraw that one's turn and say so."""
+        split = self.chats.split_message(message.chat.address, message.sender.id)
+        is_later = split is not None and split.key != message.key and (message.sent_at or now) <= split.until
+        if split is None or split.ref != _A_TURN or not is_later:
+            return Handled()
+        self.queue.change(self._conversation_of(message), lambda stored: rules.withdraw(stored, split.key))
+        return self._hint(message, _SPLIT, now, key=split.key)
+
+    def _conversation_of(self, message: InboundMessage) -> Conversation:
+        """Each person has their own in each chat, so nobody steers an agent that someone else started."""
+        return self.conversations.get(derived_id(message.chat.address, message.sender.id))
+
+    def _expect_more(self, message: InboundMessage, now: float) -> None:
+        """Keep the later parts of a split message or an album from beginning turns of their own."""
+        split = SplitMessage(message.key, _A_TURN, (message.sent_at or now) + CONTINUES_WITHIN_S - 1)
         self.chats.remember_split_message(message.chat.address, message.sender.id, split)
 
-    def _hint(self, message: InboundMessage, text: str, now: float) -> Handled:
+    def _hint(self, message: InboundMessage, text: str, now: float, *, key: str | None = None) -> Handled:
         """Return the hint once for each message, and only a few times an hour for each person and chat."""
+        key = key or message.key
         allowance = f"{message.chat.address}:{message.sender.id}:agents:{now // 3_600:.0f}"
-        has_room = self.chats.count_hint(allowance, derived_id(message.key), limit=_MAX_HINTS_AN_HOUR)
-        return Handled(hint=text if has_room and self.chats.first_time(message.key) else None)
+        has_room = self.chats.count_hint(allowance, derived_id(key), limit=_MAX_HINTS_AN_HOUR)
+        return Handled(hint=text if has_room and self.chats.first_time(key) else None)
