@@ -26,6 +26,8 @@ class SplitMessage(NamedTuple):
     until: float
     quoted: str | None = None
     album: str | None = None
+    # For a message to an agent: its length so far, in UTF-16 units.
+    units: int = 0
 
 
 class Chats:
@@ -138,10 +140,17 @@ class Chats:
         if not item:
             return None
         until = item["until_ms"] / 1000
-        return SplitMessage(item["key"], item.get("ref"), until, item.get("quoted"), item.get("album"))
+        return SplitMessage(
+            item["key"], item.get("ref"), until, item.get("quoted"), item.get("album"), item.get("units", 0)
+        )
 
     def remember_split_message(self, address: str, sender: str, split: SplitMessage) -> None:
-        fields = {"key": split.key, "ref": split.ref, "until_ms": round(split.until * 1000)}
+        fields = {
+            "key": split.key,
+            "ref": split.ref,
+            "until_ms": round(split.until * 1000),
+            "units": split.units,
+        }
         fields |= {"quoted": split.quoted, "album": split.album}
         self._table.put({"pk": f"split#{address}:{sender}", "expires_at": int(split.until) + 3_600, **fields})
 

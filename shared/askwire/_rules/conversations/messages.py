@@ -13,6 +13,8 @@ from askwire._rules.queued_turn import Principal, QueuedTurn, ToChat
 MAX_REFUSALS = 5
 FORWARDED = "[Forwarded message]\n"
 _DAY_S = 86_400
+# Apps split only text of over 4,096 UTF-16 units, and trim some white space from the parts.
+_SHORTEST_SPLIT_UNITS = 4_048
 
 
 def why_not_passed_on(message: InboundMessage) -> str | None:
@@ -24,6 +26,15 @@ def why_not_passed_on(message: InboundMessage) -> str | None:
     if len(message.text) > limits.MAX_TEXT_CHARS:
         return f"That is too long for an agent. The limit is {limits.MAX_TEXT_CHARS:,} characters."
     return None
+
+
+def units(message: InboundMessage) -> int:
+    return len(message.text.encode("utf-16-le")) // 2
+
+
+def can_be_rest(message: InboundMessage, units_before: int) -> bool:
+    """Whether a message can belong to the one just before it, as part of an album or of a split text."""
+    return message.album is not None or units_before + units(message) >= _SHORTEST_SPLIT_UNITS
 
 
 def queued_turn(message: InboundMessage, now: float) -> QueuedTurn:

@@ -56,12 +56,16 @@ class ChatMessages:
         logger.info("queued a turn")
         return Handled(counted=True)
 
-    def receive_rest(self, message: InboundMessage, now: float) -> Handled:
-        """If a message continues one that was for an agent, withdraw that one's turn and say so."""
+    def receive_rest(self, message: InboundMessage, now: float) -> Handled | None:
+        """If a message continues one for an agent, withdraw that one's turn. None if it stands by itself."""
         split = self.chats.split_message(message.chat.address, message.sender.id)
         is_later = split is not None and split.key != message.key and (message.sent_at or now) <= split.until
         if split is None or split.ref != _A_TURN or not is_later:
             return Handled()
+        if not messages.can_be_rest(message, split.units):
+            return None
+        longer = split._replace(units=split.units + messages.units(message))
+        self.chats.remember_split_message(message.chat.address, message.sender.id, longer)
         self.queue.change(self._conversation_of(message), lambda stored: rules.withdraw(stored, split.key))
         return self._hint(message, _SPLIT, now, key=split.key)
 
@@ -71,7 +75,10 @@ class ChatMessages:
 
     def _expect_more(self, message: InboundMessage, now: float) -> None:
         """Keep the later parts of a split message or an album from beginning turns of their own."""
-        split = SplitMessage(message.key, _A_TURN, (message.sent_at or now) + CONTINUES_WITHIN_S - 1)
+        until = (message.sent_at or now) + CONTINUES_WITHIN_S - 1
+        split = SplitMessage(
+            message.key, _A_TURN, until, message.quoted, message.album, messages.units(message)
+        )
         self.chats.remember_split_message(message.chat.address, message.sender.id, split)
 
     def _hint(self, message: InboundMessage, text: str, now: float, *, key: str | None = None) -> Handled:

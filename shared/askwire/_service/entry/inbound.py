@@ -25,7 +25,8 @@ class Dispatcher:
         if result is None or (isinstance(result, Refused) and result.may_be_for_agent):
             result = self._as_turn(message) or result
         elif result == Handled() and message.may_be_continuation and self._services.config.get().agents:
-            result = self._services.chat_messages.receive_rest(message, self._now)
+            rest = self._services.chat_messages.receive_rest(message, self._now)
+            return rest or self.on_message(message.but(may_be_continuation=False))
         return self._explained(message, result)
 
     def on_edit(self, message: InboundMessage) -> Handled:
