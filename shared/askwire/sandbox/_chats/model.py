@@ -8,7 +8,7 @@ import time
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal, NamedTuple, Protocol
 
-from .changes import Changes as Changes
+from .changes import Changes
 from .server import Json
 from .webhooks import Webhook
 

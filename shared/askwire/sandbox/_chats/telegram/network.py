@@ -10,7 +10,8 @@ from collections import Counter
 
 import httpx
 
-from ..model import Changes, Media, Message, Room, Shown, User
+from ..changes import Changes
+from ..model import Media, Message, Room, Shown, User
 from ..server import Json
 from ..standin import SAMPLE_USERS, StandIn, present
 from ..webhooks import Courier, Signature, Webhook
