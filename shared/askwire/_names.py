@@ -9,8 +9,9 @@ def stack_name(given: str | None = None) -> str:
     return (given or os.environ.get("ASKWIRE_STACK", "")).strip() or DEFAULT_STACK
 
 
-def api_function(stack: str) -> str:
-    return f"{stack}-api"
+def api_function(stack: str, caller: str | None = None) -> str:
+    """Return the API function's name, or that of a named caller's alias of it."""
+    return f"{stack}-api:{caller}" if caller else f"{stack}-api"
 
 
 def state_table(stack: str) -> str:

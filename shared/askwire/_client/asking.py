@@ -10,7 +10,7 @@ from askwire._client.options import AskOptions, Duration, SendOptions
 from askwire._client.withdrawal import WithdrawOnInterrupt
 from askwire._rules.agents.agent import Agent, AgentMatches, AgentPage
 from askwire._rules.agents.requests import PAGE
-from askwire._rules.asks.outcomes import Outcome, Pending, Receipt
+from askwire._rules.asks.outcomes import Outcome, Pending, Receipt, Reply
 
 T = TypeVar("T")
 
@@ -55,6 +55,15 @@ class Asking:
     def cancel(self, id: str) -> Outcome:
         """Withdraw an ask. If it had already ended, that outcome stands and is returned."""
         return self._calls.cancel(id)
+
+    def redeem(
+        self, id: str, *, gate: str | None = None, subject: str | None = None, key: str | None = None
+    ) -> Reply:
+        """Use an approval, once. Raises `NotApproved` unless it was given at this gate, for this subject.
+
+        A repeat with the same `key` succeeds again, for as long as the approval is valid.
+        """
+        return self._calls.redeem(id, gate, subject, key)
 
     def send(self, target: str, text: str, **options: Unpack[SendOptions]) -> Receipt:
         """Post a message that wants no answer."""

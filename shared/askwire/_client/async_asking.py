@@ -10,7 +10,7 @@ from askwire._client.options import AskOptions, Duration, SendOptions
 from askwire._client.withdrawal import WithdrawOnInterrupt
 from askwire._rules.agents.agent import Agent, AgentMatches, AgentPage
 from askwire._rules.agents.requests import PAGE
-from askwire._rules.asks.outcomes import Outcome, Pending, Receipt
+from askwire._rules.asks.outcomes import Outcome, Pending, Receipt, Reply
 
 T = TypeVar("T")
 
@@ -50,6 +50,11 @@ class AsyncAsking:
 
     async def cancel(self, id: str) -> Outcome:
         return await asyncio.to_thread(self._calls.cancel, id)
+
+    async def redeem(
+        self, id: str, *, gate: str | None = None, subject: str | None = None, key: str | None = None
+    ) -> Reply:
+        return await asyncio.to_thread(self._calls.redeem, id, gate, subject, key)
 
     async def send(self, target: str, text: str, **options: Unpack[SendOptions]) -> Receipt:
         request = self._calls.prepare_send({"target": target, "text": text, **options})

@@ -19,13 +19,14 @@ class AsyncClient(AsyncAsking):
         self,
         stack: str | None = None,
         *,
+        caller: str | None = None,
         session: Any = None,
         origin: str | None = None,
         policy: Mapping[str, Any] | None = None,
         lambda_context: LambdaContext | None = None,
     ) -> None:
         self._calls = Calls(
-            AwsTransport(stack, session), origin=origin, policy=policy, lambda_context=lambda_context
+            AwsTransport(stack, session, caller), origin=origin, policy=policy, lambda_context=lambda_context
         )
 
     async def register(self, name: str, bio: str = "") -> AsyncMailbox:

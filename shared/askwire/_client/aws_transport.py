@@ -12,9 +12,9 @@ from botocore.exceptions import BotoCoreError, ClientError, HTTPClientError
 from botocore.exceptions import ConnectionError as AwsConnectionError
 
 from askwire import _names
-from askwire._client.transport import Retryable
+from askwire._client.transport import Retryable, caller_name
 from askwire._rules.asks.outcomes import Outcome, Pending
-from askwire._rules.errors import RequestError, Unavailable
+from askwire._rules.errors import NotApproved, RequestError, Unavailable
 from askwire._store.outcomes import Outcomes
 
 _READ_TIMEOUT_S = 3
@@ -24,9 +24,10 @@ _session_locks: dict[int, threading.Lock] = {}
 
 
 class AwsTransport:
-    def __init__(self, stack: str | None = None, session: Any = None) -> None:
+    def __init__(self, stack: str | None = None, session: Any = None, caller: str | None = None) -> None:
         self.stack = _names.stack_name(stack)
-        self._function = _names.api_function(self.stack)
+        self.caller = caller_name(caller)
+        self._function = _names.api_function(self.stack, self.caller)
         self._session = session
         self._clients: dict[tuple[int, str, float], Any] = {}
 
@@ -37,12 +38,19 @@ class AwsTransport:
             )
             result: dict[str, Any] = json.loads(response["Payload"].read())
         except (BotoCoreError, ClientError) as error:
+            if self.caller and _code(error) == "ResourceNotFoundException":
+                raise RequestError(
+                    f"caller: {self.caller!r} is not a caller of a stack {self.stack!r} in this account and "
+                    "region. Add it under [callers] in askwire.toml, and run `askwire config apply`."
+                ) from error
             raise self._translate(error) from error
         # A function's error still comes as HTTP 200.
         if "FunctionError" not in response:
             return result
         if result.get("errorType") == "RequestError":
             raise RequestError(result["errorMessage"])
+        if result.get("errorType") == "NotApproved":
+            raise NotApproved.from_message(result["errorMessage"])
         raise Retryable(str(result.get("errorMessage", "The API function failed.")))
 
     def read_outcome(self, ask_id: str) -> Outcome | Pending | None:
@@ -77,6 +85,11 @@ class AwsTransport:
         if code == "ResourceNotFoundException":
             return (
                 f"There is no askwire stack {self.stack!r} in this account and region. Check ASKWIRE_STACK."
+            )
+        if code.startswith("AccessDenied") and self.caller:
+            return (
+                f"These credentials may not use the stack {self.stack!r} as the caller {self.caller!r}. "
+                f"Attach the policy that `askwire config policy {self.caller}` prints."
             )
         if code.startswith("AccessDenied"):
             return (

@@ -1,10 +1,13 @@
 """The interface between the client and the way in which it reaches a stack."""
 
+import os
+import re
 from collections.abc import Mapping
 from typing import Any, Protocol
 
 from askwire._rules.asks.outcomes import Outcome, Pending
-from askwire._rules.errors import Unavailable
+from askwire._rules.config.gates import NAME_PATTERN
+from askwire._rules.errors import RequestError, Unavailable
 
 
 class Retryable(Unavailable):
@@ -24,6 +27,14 @@ class Transport(Protocol):
     def read_outcome(self, ask_id: str) -> Outcome | Pending | None:
         """Return the outcome, or None while the ask is open. Waits call this often, so it must be cheap."""
         ...
+
+
+def caller_name(given: str | None) -> str | None:
+    """Return the named caller to act as: the one given, or else ASKWIRE_CALLER."""
+    name = str(given or os.environ.get("ASKWIRE_CALLER", "")).strip().lower()
+    if name and not re.fullmatch(NAME_PATTERN, name):
+        raise RequestError("caller: must be a name under [callers] in askwire.toml, such as 'ci'.")
+    return name or None
 
 
 def is_retryable(error: Unavailable) -> bool:

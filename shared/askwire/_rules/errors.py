@@ -2,6 +2,7 @@
 
 AskwireError
 ├── RequestError    the call is wrong, and would be wrong again
+├── NotApproved     there is no approval to use
 └── Unavailable     the stack could not be reached
 """
 
@@ -12,6 +13,26 @@ class AskwireError(Exception):
 
 class RequestError(AskwireError, ValueError):
     """A mistake in the call. Nothing was sent."""
+
+
+class NotApproved(AskwireError):
+    """There is no approval to use, so the action must not run.
+
+    `reason` is `not_approved`, `other_gate`, `other_subject`, `expired` or `used`.
+    """
+
+    def __init__(self, message: str, reason: str = "not_approved") -> None:
+        super().__init__(message)
+        self.reason = reason
+
+    @classmethod
+    def because(cls, reason: str, detail: str) -> "NotApproved":
+        """Return one whose message starts with its reason, since Lambda passes on only the message."""
+        return cls(f"{reason}: {detail}", reason)
+
+    @classmethod
+    def from_message(cls, message: str) -> "NotApproved":
+        return cls(message, message.partition(":")[0])
 
 
 class Unavailable(AskwireError):

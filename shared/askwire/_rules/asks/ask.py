@@ -139,6 +139,30 @@ class Waiter(Model):
     token: str = Field(repr=False)
 
 
+class Gate(Model):
+    """The gate that an ask is for, with its people as the config and the caller named them."""
+
+    name: str
+    responders: tuple[str, ...]
+    exclude: tuple[str, ...] = ()
+    # How long the approval's record is kept.
+    retention_s: int
+
+
+class Redemption(Model):
+    at: float
+    caller: str | None = None
+    # The hash of the key under which it may be repeated.
+    key: str | None = None
+
+
+class Quota(Model):
+    """The cap on the open asks of one named caller or agent."""
+
+    holder: str
+    max_open: int
+
+
 class Note(Model):
     at: float
     what: str
@@ -150,6 +174,10 @@ class Ask(ExecutedRecord):
     deadline: float
     retention_s: int
     asked_by: str | None = None
+    # The named caller that asks, as IAM or a token proved it.
+    caller: str | None = None
+    caller_label: str | None = None
+    quota: Quota | None = None
     # The agent that asks, if one does, and whether its call waits for the answer.
     asker: Party | None = None
     blocking: bool = False
@@ -163,6 +191,14 @@ class Ask(ExecutedRecord):
     mentions: tuple[str, ...] = ()
     approval: bool = False
     quorum: int = 1
+    gate: Gate | None = None
+    subject: str | None = None
+    # How long an approval can be redeemed. A version that drops `redemption` when it rewrites the record
+    # drops this too, and the approval then cannot be redeemed at all.
+    valid_for_s: float | None = None
+    redemption: Redemption | None = None
+    # The `stage` that the approval's record shows.
+    recorded: int | None = None
     audience: Audience = Field(default_factory=Audience)
     policies: tuple[Policy, ...] = ()
     context: Any = Field(default=None, repr=False)
@@ -209,6 +245,8 @@ class Ask(ExecutedRecord):
     @property
     def stage(self) -> int:
         """A number that changes whenever the question should look different."""
+        if self.redemption:
+            return -2
         return -1 if self.ended else len(self.votes) + 2 * self.vote_changes
 
     @property
@@ -217,14 +255,23 @@ class Ask(ExecutedRecord):
             return self.outcome
         states = {delivery.state for delivery in self.deliveries}
         detail = _UNCONFIRMED if "unconfirmed" in states and "posted" not in states else None
-        return Pending(id=self.id, deadline=moment(self.deadline), detail=detail)
+        return Pending(detail=detail, **self._state_fields())
 
     def outcome_fields(self) -> dict[str, Any]:
         """What every outcome of this ask carries."""
         votes = tuple(
             Vote(by=vote.sender.person, approved=vote.approved, at=moment(vote.at)) for vote in self.votes
         )
-        return {"id": self.id, "deadline": moment(self.deadline), "votes": votes if self.approval else None}
+        return {**self._state_fields(), "votes": votes if self.approval else None}
+
+    def _state_fields(self) -> dict[str, Any]:
+        return {
+            "id": self.id,
+            "deadline": moment(self.deadline),
+            "gate": self.gate and self.gate.name,
+            "subject": self.subject,
+            "caller": self.caller,
+        }
 
     def replied(self, answer: Answer, **fields: Any) -> Self:
         """End the ask with this answer. `fields` are the `Reply`'s that depend on the kind of question."""

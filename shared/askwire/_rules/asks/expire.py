@@ -29,10 +29,12 @@ def expire(ask: Ask, now: float) -> Ask:
     return ask.settled(_undelivered(ask), now)
 
 
-def cancel(ask: Ask, now: float) -> Ask:
+def cancel(ask: Ask, now: float, *, by: str | None = None) -> Ask:
     """Withdraw an ask, unless it is overdue or has accepted an answer."""
-    ask = accept.settle(expire(ask, now))
-    return ask if ask.ended else ask.settled(Cancelled(**ask.outcome_fields()), now)
+    if (ask := accept.settle(expire(ask, now))).ended:
+        return ask
+    ask = ask.noting(f"cancelled by {by}", now) if by else ask
+    return ask.settled(Cancelled(**ask.outcome_fields()), now)
 
 
 def give_up(ask: Ask, now: float) -> Ask:

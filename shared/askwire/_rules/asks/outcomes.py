@@ -41,6 +41,9 @@ class AskState(Result):
     deadline: datetime
     approved: bool = False
     detail: str | None = None
+    gate: str | None = Field(default=None, description="The gate that it was asked at.")
+    subject: str | None = Field(default=None, description="What it is about, as the caller named it.")
+    caller: str | None = Field(default=None, description="The named caller that asked.")
 
 
 class Pending(AskState):

@@ -45,6 +45,12 @@ def _readable(text: str) -> str:
     return text
 
 
+def _one_line(text: str) -> str:
+    if not text.isprintable():
+        raise ValueError("must be one line, with no tabs or invisible characters.")
+    return text
+
+
 def _url(url: str) -> str:
     if not re.fullmatch(r"https?://[^\s/<>|][^\s<>|]*", url, re.IGNORECASE) or not url.isprintable():
         raise ValueError(
@@ -118,6 +124,7 @@ TargetText = Annotated[str, limited(limits.MAX_TARGET_CHARS, strip=True), _Reada
 Label = Annotated[str, limited(limits.MAX_LABEL_CHARS, strip=True), _Readable]
 Url = Annotated[str, limited(limits.MAX_URL_CHARS, strip=True), AfterValidator(_url)]
 Key = Annotated[str, limited(limits.MAX_KEY_CHARS), _Readable]
+Subject = Annotated[str, limited(200, strip=True), _Readable, AfterValidator(_one_line)]
 AgentKey = Annotated[
     str,
     limited(200, strip=True),
@@ -254,6 +261,7 @@ class Start(Outgoing):
     accept_files: StrictBool = Field(default=False, description="A file with no words is an answer too.")
     approval: StrictBool = False
     quorum: StrictInt = Field(default=1, ge=1, le=limits.MAX_QUORUM)
+    subject: Subject | None = Field(default=None, description="What is approved, such as a digest.")
     remind_every_s: Annotated[Seconds, Field(gt=0), _Duration] | None = None
     escalate: Escalations = ()
     context: Annotated[Any, AfterValidator(_context)] = Field(
@@ -262,7 +270,7 @@ class Start(Outgoing):
     task_token: Annotated[str, limited(2048), _Readable] | None = None
     callback_id: Annotated[str, limited(1024), _Readable] | None = None
     asked_by: Annotated[str, limited(200)] | None = Field(
-        default=None, description="A label for the timeline."
+        default=None, description="A label for the timeline, where it is shown as a claim."
     )
 
     _timeout_warning: str | None = PrivateAttr(default=None)
@@ -281,8 +289,13 @@ class Start(Outgoing):
         return request
 
     @property
+    def gate(self) -> str | None:
+        """The name of the gate that is the target, if one is."""
+        return targets.gate_named(self.target)
+
+    @property
     def is_approval(self) -> bool:
-        return self.approval or self.op == "approve"
+        return self.approval or self.op == "approve" or (self.op == "start" and self.gate is not None)
 
     @model_validator(mode="after")
     def _options_agree(self) -> Self:

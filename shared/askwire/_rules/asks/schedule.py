@@ -3,6 +3,7 @@
 import math
 from typing import Literal, NamedTuple
 
+from askwire._rules.asks import approval_record
 from askwire._rules.asks.ask import Ask
 from askwire._rules.chats.backoff import backoff_s
 
@@ -91,6 +92,17 @@ def needs_waking(ask: Ask) -> bool:
     return ask.sleeps_past(-math.inf if ask.ended else next_step(ask, ask.created_at).at)
 
 
+def is_closed(ask: Ask) -> bool:
+    """Whether Close has nothing left to do."""
+    return ask.told and not stale_deliveries(ask) and not approval_record.is_due(ask)
+
+
+def redeemed_after_closing(ask: Ask) -> bool:
+    """Whether Close has to run again, to show and to record that the approval was used."""
+    return ask.told and ask.redemption is not None and approval_record.is_due(ask)
+
+
 def found_after_closing(ask: Ask) -> list[int]:
     """The deliveries that turned out to be posted after Close had run, and that nothing has tried to edit."""
-    return [index for index in stale_deliveries(ask) if ask.told and not ask.deliveries[index].failed_edits]
+    never_edited = (index for index in stale_deliveries(ask) if ask.deliveries[index].shown >= 0)
+    return [index for index in never_edited if ask.told and not ask.deliveries[index].failed_edits]

@@ -56,6 +56,12 @@ def spelling(text: str) -> str:
     return str(parse(text) or _INVISIBLE.sub("", text).strip().lower())
 
 
+def gate_named(target: str) -> str | None:
+    """Return the name in the target `gate:<name>`, or None for any other target."""
+    kind, colon, name = spelling(target).partition(":")
+    return name.strip() if colon and kind.strip() == "gate" else None
+
+
 def is_list(text: str) -> bool:
     """Return whether the text holds several targets or people, where one is expected."""
     return re.search(rf"[,;]|\S\s+(?:{'|'.join(PLATFORMS)}|person|group):", text, re.IGNORECASE) is not None
@@ -131,6 +137,8 @@ def why_not(text: str) -> str:
         return str(error)
     if text.lower().startswith("group:"):
         return f"{text!r} is a list of people, not a chat. Name a chat, and give the group as responders."
+    if gate_named(text) is not None:
+        return f"{text!r} is a gate, not a chat. It can only be the target of an approval."
     if text.lower() == ORIGIN:
         return "There is no origin here: the call is not part of a turn, and the client was given none."
     if text.partition(":")[0].strip().lower() in PLATFORMS:

@@ -10,8 +10,8 @@ from askwire._rules import limits
 from askwire._rules.chats import targets
 from askwire._rules.chats.chat import Chat
 from askwire._rules.chats.people import People, PersonId, is_user_group, parse_person
-from askwire._rules.chats.policy import Names, Policy
-from askwire._rules.config import formats, input_schema
+from askwire._rules.chats.policy import Names, Policy, matches
+from askwire._rules.config import formats, gates, input_schema
 from askwire._rules.config.agents import (
     ANYONE,
     AgentName,
@@ -20,6 +20,7 @@ from askwire._rules.config.agents import (
     ModelSettings,
     RouterSettings,
 )
+from askwire._rules.config.gates import CallerSettings, GateSettings, ShortName
 from askwire._rules.errors import RequestError
 from askwire._rules.fields import Many
 from askwire._rules.model import Input, describe, did_you_mean
@@ -72,6 +73,8 @@ class ChatSettings(Input):
 
 class Limits(Input):
     open_per_chat: int = Field(default=100, ge=1, le=5_000)
+    open_per_agent: int | None = Field(default=None, ge=1, le=5_000)
+    named_callers_only: bool = False
     retention_days: int = Field(default=7, ge=1, le=3_650)
     min_remind_every_s: int = Field(default=10, ge=1, le=86_400)
     max_reminders: int = Field(default=5, ge=0, le=50)
@@ -88,6 +91,8 @@ class Config(Input):
     chats: Annotated[dict[Annotated[str, AfterValidator(targets.spelling)], ChatSettings], Distinct] = Field(
         default_factory=dict
     )
+    callers: Annotated[dict[ShortName, CallerSettings], Distinct] = Field(default_factory=dict)
+    gates: Annotated[dict[ShortName, GateSettings], Distinct] = Field(default_factory=dict)
     agents: Annotated[dict[AgentName, AgentSettings], Distinct] = Field(default_factory=dict)
     models: Annotated[dict[AgentName, ModelSettings], Distinct] = Field(default_factory=dict)
     router: RouterSettings = Field(default_factory=RouterSettings)
@@ -107,6 +112,7 @@ class Config(Input):
             *config._account_mistakes(),
             *config._people_mistakes(),
             *config._agent_mistakes(),
+            *gates.mistakes(config),
         ]
         if mistakes:
             raise RequestError("\n".join(mistakes[:_MAX_MISTAKES_SHOWN]))
@@ -156,6 +162,10 @@ class Config(Input):
                 f"agents.{name}.policy.allow": agent.policy.allow,
                 f"agents.{name}.policy.deny": agent.policy.deny,
             }
+        for name, caller in self.callers.items():
+            if caller.policy:
+                places[f"callers.{name}.policy.allow"] = caller.policy.allow
+                places[f"callers.{name}.policy.deny"] = caller.policy.deny
         return [
             f"{place}: {mistake}"
             for place, patterns in places.items()
@@ -174,6 +184,10 @@ class Config(Input):
         if target := targets.parse(name):
             mistake = formats.chat_mistake(target, wildcards=True)
             return mistake and f"{pattern!r} {mistake}"
+        if head == "gate":
+            if any(matches(rest, gate) for gate in self.gates):
+                return None
+            return f"{pattern!r} is not under [gates].{did_you_mean(rest, self.gates)}"
         if head == "person":
             if rest.strip() in self.people:
                 return None

@@ -49,7 +49,13 @@ def load(text: str) -> Loaded:
         return policy.but(deny=(*policy.deny, *unread.values())) if unread else policy
 
     agents = {name: agent.but(policy=widened(agent.policy)) for name, agent in config.agents.items()}
-    return Loaded(config.but(**lists, policy=widened(config.policy), agents=agents), warnings)
+    callers = {
+        name: caller.but(policy=caller.policy and widened(caller.policy))
+        for name, caller in config.callers.items()
+    }
+    return Loaded(
+        config.but(**lists, policy=widened(config.policy), agents=agents, callers=callers), warnings
+    )
 
 
 def _replace(data: dict[str, Any], location: Sequence[int | str], *, unknown_key: bool) -> str:
@@ -62,8 +68,8 @@ def _replace(data: dict[str, Any], location: Sequence[int | str], *, unknown_key
         value = "refuse"
     elif path == ["home"] and (unread := _unread_home(data["home"])):
         path = ["home", unread]
-    elif not unknown_key:
-        # The whole agent, model, alias or chat goes, so that none works with a looser default.
+    elif not unknown_key or path[0] in ("callers", "gates"):
+        # The whole entry goes, so that none works with a looser default.
         path = path[:2]
     table = data
     for step in path[:-1]:

@@ -1,0 +1,154 @@
+"""The config's `[callers]` and `[gates]`."""
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import AfterValidator, BeforeValidator, Field, StrictInt, StringConstraints
+
+from askwire._rules import durations, limits
+from askwire._rules.chats import targets
+from askwire._rules.chats.people import People, is_user_group, parse_person, platform_of
+from askwire._rules.chats.policy import Policy
+from askwire._rules.config import formats
+from askwire._rules.fields import Many, Tidy
+from askwire._rules.model import Input, did_you_mean
+
+if TYPE_CHECKING:
+    from askwire._rules.config.config import Config
+
+DEFAULT_VALID_FOR_S = 3_600
+# A caller's name is also a Lambda alias, which cannot be a number.
+NAME_PATTERN = "[a-z][a-z0-9_-]{0,31}"
+
+
+def _name(text: str) -> str:
+    if not re.fullmatch(NAME_PATTERN, text):
+        raise ValueError("a name starts with a letter, and has up to 32 of a-z, 0-9, _ and -.")
+    return text
+
+
+def _one_line(text: str) -> str:
+    if not text.isprintable():
+        raise ValueError("must be one line, with no invisible characters.")
+    return text
+
+
+def _not_empty(names: tuple[str, ...]) -> tuple[str, ...]:
+    if not names:
+        raise ValueError("is empty, so nobody could use this gate. Name at least one.")
+    return names
+
+
+ShortName = Annotated[str, Tidy, AfterValidator(_name)]
+_Label = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=60), AfterValidator(_one_line)
+]
+_Target = Annotated[
+    str, StringConstraints(max_length=limits.MAX_TARGET_CHARS), AfterValidator(targets.spelling)
+]
+_Seconds = Annotated[float, Field(gt=0, le=limits.LONGEST_TIMEOUT_S), BeforeValidator(durations.to_seconds)]
+
+
+class CallerSettings(Input):
+    label: _Label | None = None
+    policy: Policy | None = None
+    max_open: int = Field(default=50, ge=1, le=5_000)
+
+
+class GateSettings(Input):
+    target: _Target
+    responders: Annotated[People, AfterValidator(_not_empty)]
+    exclude: People = ()
+    quorum: StrictInt = Field(default=1, ge=1, le=limits.MAX_QUORUM)
+    # None means any caller, named or not.
+    callers: Annotated[tuple[ShortName, ...], Many, AfterValidator(_not_empty)] | None = None
+    notify: People = ()
+    remind_every_s: _Seconds | None = None
+    escalate: tuple[tuple[_Seconds, _Target], ...] = Field(default=(), max_length=limits.MAX_ESCALATIONS)
+    timeout_s: _Seconds | None = None
+    valid_for_s: _Seconds = DEFAULT_VALID_FOR_S
+    retention_days: int = Field(default=400, ge=1, le=3_650)
+
+    @property
+    def routes(self) -> tuple[str, ...]:
+        return self.target, *(target for _, target in self.escalate)
+
+
+def mistakes(config: "Config") -> Iterator[str]:
+    """Yield a line for each gate that names something unknown, or that nobody could satisfy."""
+    for name, gate in config.gates.items():
+        found = [*_unknown_names(config, gate), *_wrong_targets(config, gate)]
+        for mistake in found or _too_few_responders(config, gate):
+            yield f"gates.{name}.{mistake}"
+        if gate.valid_for_s > gate.retention_days * 86_400:
+            yield f"gates.{name}.valid_for_s: is longer than retention_days, so a use could go unrecorded."
+
+
+def _unknown_names(config: "Config", gate: GateSettings) -> Iterator[str]:
+    for caller in gate.callers or ():
+        if caller not in config.callers:
+            yield f"callers: {caller!r} is not under [callers].{did_you_mean(caller, config.callers)}"
+    for field in ("responders", "exclude", "notify"):
+        for entry in getattr(gate, field):
+            kind, name = parse_person(entry)
+            section = {"group": config.groups, "person": config.people}.get(kind)
+            if section is not None and name not in section:
+                yield f"{field}: there is no {kind} {name!r}.{did_you_mean(name, section)}"
+            elif section is None and not is_user_group(entry) and (mistake := formats.account_mistake(entry)):
+                yield f"{field}: {entry!r} {mistake}"
+
+
+def _wrong_targets(config: "Config", gate: GateSettings) -> Iterator[str]:
+    for number, route in enumerate(gate.routes):
+        field = f"escalate[{number - 1}]" if number else "target"
+        try:
+            target = _expand(config, route)
+        except targets.BadTarget as error:
+            yield f"{field}: {error}"
+            continue
+        if target.platform not in targets.CHAT_PLATFORMS:
+            yield f"{field}: a gate is approved with a button, which an agent cannot press. Name a chat."
+        elif mistake := formats.chat_mistake(target):
+            yield f"{field}: {route!r} {mistake}"
+
+
+def _too_few_responders(config: "Config", gate: GateSettings) -> Iterator[str]:
+    chats = [_expand(config, route) for route in gate.routes]
+    platforms = {chat.platform for chat in chats}
+    excluded = _accounts(config, gate.exclude)
+    persons = [
+        accounts
+        for accounts in _persons(config, _accounts(config, gate.responders))
+        if accounts.isdisjoint(excluded) and not platforms.isdisjoint(map(platform_of, accounts))
+    ]
+    # Only Slack knows how many people a user group has.
+    if len(persons) < gate.quorum and not any(is_user_group(min(accounts)) for accounts in persons):
+        yield (
+            f"quorum: is {gate.quorum}, but only {len(persons)} of the responders can answer on "
+            f"{' or '.join(sorted(platforms))}. Lower it, or add responders."
+        )
+    elif gate.quorum > len(chats) and platforms == {"whatsapp"}:
+        yield f"quorum: is {gate.quorum}, but a WhatsApp chat has one person. Ask in a group."
+
+
+def _expand(config: "Config", route: str) -> targets.Target:
+    # A bare platform passes, since `askwire connect` may have chosen its home chat.
+    return targets.parse(route) or config.expand(route)
+
+
+def _accounts(config: "Config", entries: tuple[str, ...]) -> set[str]:
+    accounts: set[str] = set()
+    for entry in entries:
+        kind, name = parse_person(entry)
+        members = {"group": config.groups, "person": config.people}.get(kind)
+        # A group inside a group is reported as a mistake of its own.
+        inner = tuple(each for each in (members or {}).get(name, ()) if not each.startswith("group:"))
+        accounts |= {entry} if members is None else _accounts(config, inner)
+    return accounts
+
+
+def _persons(config: "Config", accounts: set[str]) -> set[frozenset[str]]:
+    """Return each owner of these accounts, as the set of all their accounts."""
+    linked = {account: frozenset(ids) for ids in config.people.values() for account in ids}
+    return {linked.get(account, frozenset([account])) for account in accounts}
