@@ -24,7 +24,7 @@ def lines(ask: Ask) -> tuple[str, ...]:
 
 def asker(ask: Ask) -> str:
     """Return who asks, as far as that is proved."""
-    return who(ask.caller, ask.asker and ask.asker.name, label=ask.caller_label)
+    return who(ask.caller, ask.asker.name if ask.asker else None, label=ask.caller_label)
 
 
 def who(caller: str | None, agent: str | None, *, label: str | None = None) -> str:
