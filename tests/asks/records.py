@@ -1,13 +1,13 @@
 """Asks and answers for the tests of the pure rules."""
 
 from askwire._rules.asks import create
+from askwire._rules.asks.callers import Caller
 from askwire._rules.asks.requests import Start
-from askwire._rules.callers import Caller
 from askwire._rules.chats.chat import Chat
 from askwire._rules.chats.inbound import InboundMessage, Sender
-from askwire._rules.chats.roster import Roster
 from askwire._rules.chats.targets import PLATFORMS
 from askwire._rules.config.config import Config
+from askwire._rules.config.roster import Roster
 
 NOW = 1_800_000_000
 OPS = Chat(platform="slack", id="C1", names=("#ops",))

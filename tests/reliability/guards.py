@@ -6,7 +6,7 @@ Each takes pytest's `monkeypatch`.
 from askwire._client import connection
 from askwire._rules.asks import deliver, judge, retract, vote_words
 from askwire._rules.asks.kinds.approval import Approval
-from askwire._rules.chats.roster import Roster
+from askwire._rules.config.roster import Roster
 from askwire._store import compare_and_swap
 
 

@@ -8,7 +8,7 @@ from askwire._channels.errors import ChannelError, NoSuchChat, Rejected
 from askwire._channels.registry import Channels
 from askwire._rules.chats import targets
 from askwire._rules.chats.people import Audience, is_user_group, platform_of
-from askwire._rules.chats.roster import LookupResults, Lookups, Roster
+from askwire._rules.config.roster import LookupResults, Lookups, Roster
 from askwire._rules.errors import AskwireError, RequestError, Unavailable
 from askwire._store.config import ConfigStore
 

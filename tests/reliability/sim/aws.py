@@ -16,7 +16,7 @@ from tests.reliability.sim.machine import ROOT, TaskFailed
 STACK = "askwire"
 _IAM_PREFIX = {"stepfunctions": "states"}
 # A transaction needs the permissions of its parts.
-_IAM_ACTION = {"TransactWriteItems": "PutItem"}
+_IAM_ACTION = {"TransactWriteItems": "PutItem", "Invoke": "InvokeFunction"}
 RESOURCES = yaml.load((ROOT / "template.yaml").read_text(), yaml.BaseLoader)["Resources"]
 [STREAM] = [
     event["Properties"]
@@ -122,8 +122,8 @@ class _Client:
         return lambda **request: self._call(operation, request)
 
     def get_paginator(self, operation):
-        def paginate(PaginationConfig, **request):
-            request["Limit"] = PaginationConfig["PageSize"]
+        def paginate(PaginationConfig=None, **request):
+            request |= {"Limit": PaginationConfig["PageSize"]} if PaginationConfig else {}
             yield (page := self._call(operation, request))
             while last := page.get("LastEvaluatedKey"):
                 yield (page := self._call(operation, {**request, "ExclusiveStartKey": last}))

@@ -3,6 +3,7 @@
 import importlib
 import io
 import json
+import pkgutil
 import random
 import secrets
 import sys
@@ -19,9 +20,12 @@ import pytest
 from greenlet import getcurrent
 
 import askwire
+from askwire import _service
 from askwire._channels import http
+from askwire._client import aws_transport
 from askwire._rules.asks.ask import Ask
 from askwire._rules.config.config import Config
+from askwire._rules.conversations import conversation
 from askwire._service.entry import api, recovery, webhook
 from askwire._service.entry.wiring import Services
 from askwire._service.telemetry import logger
@@ -38,7 +42,9 @@ HANDLERS = {
     "webhook": webhook.call,
     "lifecycle": lambda services, event: services.lifecycle.run(event),
     "recovery": recovery.run,
+    "conversation": lambda services, event: services.conversation_execution.run(event),
 }
+AGENT_TIMEOUT_S = 60
 ASYNC_RETRY_PAUSES_S = (60, 120)
 
 
@@ -49,8 +55,10 @@ class World(ExitStack):
         super().__init__()
         self.time = Timeline()
         self.door = Door(self.time)
-        self.machine = Machine(self.time, lambda payload: self.invoke("lifecycle", payload), self._died)
+        self.machine = Machine(self.time, self._run_step, self._died)
         self.aws = Aws(self.time, self.door, self.machine, self._on_record)
+        self.aws.lambda_invoke = self._invoke_agent
+        self._agents = {}
         self.operator = self._services(None)
         self.client = askwire.Client(STACK, session=SimpleNamespace(client=self._caller_client))
         # Every version of every ask that the table has held, by id.
@@ -70,6 +78,9 @@ class World(ExitStack):
             for module in _users_of(real):
                 patch.setattr(module, real.__name__, _OnThisThread(stand_in, real))
         patch.setattr(http, "_client", lambda: SimpleNamespace(request=self._call_platform))
+        # An agent's function makes its own client, from the default session.
+        session = SimpleNamespace(client=self._caller_client)
+        patch.setattr(aws_transport, "boto3", _OnThisThread(session, aws_transport.boto3))
         for level in ("info", "warning", "error"):
             patch.setattr(logger, level, lambda *_, error=None, **__: error and self.errors.add(error))
 
@@ -105,6 +116,22 @@ class World(ExitStack):
     def invoke_and_forget(self, function, event):
         with suppress(TaskFailed):
             self.invoke(function, event)
+
+    def deploy_agent(self, name, function):
+        """Make `function` the agent behind the Lambda function with this name."""
+        self._agents[name] = askwire.agent(function)
+
+    def _invoke_agent(self, FunctionName, Payload, **_):
+        ends_at = self.time.now + AGENT_TIMEOUT_S
+        context = SimpleNamespace(
+            aws_request_id=f"request-{self.time.now}",
+            get_remaining_time_in_millis=lambda: (ends_at - self.time.now) * 1000,
+        )
+        self.time.spawn(self._agents[FunctionName], json.loads(Payload), context)
+
+    def _run_step(self, payload):
+        """Both state machines have one definition, so one interpreter runs the executions of both."""
+        return self.invoke("conversation" if conversation.is_ref(payload["ref"]) else "lifecycle", payload)
 
     def _services(self, function):
         return Services(
@@ -203,5 +230,7 @@ class _OnThisThread:
 def _users_of(real):
     for platform in PLATFORMS:
         importlib.import_module(f"askwire._channels.{platform}")
+    for module in pkgutil.walk_packages(_service.__path__, "askwire._service."):
+        importlib.import_module(module.name)
     ours = [module for name, module in sys.modules.items() if name.startswith("askwire.")]
     return [module for module in ours if vars(module).get(real.__name__) is real]

@@ -6,10 +6,10 @@ from pydantic import ValidationError
 
 from askwire._rules import limits
 from askwire._rules.asks.ask import APPROVE, REJECT, Ask, Delivery, Waiter
+from askwire._rules.asks.callers import Caller
 from askwire._rules.asks.kinds import kind_of
 from askwire._rules.asks.outcomes import NoRoute, Undelivered
 from askwire._rules.asks.requests import Start
-from askwire._rules.callers import Caller
 from askwire._rules.chats import targets
 from askwire._rules.chats.chat import Chat, Failure
 from askwire._rules.chats.people import Audience

@@ -10,11 +10,11 @@ from askwire._channels.base import Handled
 from askwire._rules.agents.mail import Message, MessageStatus, StoredMessage
 from askwire._rules.agents.requests import GetMessageStatus, ReadConversation, ReadInbox
 from askwire._rules.asks.ask import Ask
+from askwire._rules.asks.callers import Caller
 from askwire._rules.asks.match import Refused
 from askwire._rules.asks.outcomes import Receipt
 from askwire._rules.asks.receipts import receipt_for
 from askwire._rules.asks.requests import Send
-from askwire._rules.callers import Caller
 from askwire._rules.chats import targets
 from askwire._rules.chats.chat import Chat, Failure
 from askwire._rules.chats.inbound import InboundMessage, Sender

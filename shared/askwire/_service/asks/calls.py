@@ -10,8 +10,8 @@ from askwire._aws.scheduler import Scheduler
 from askwire._channels.errors import Transient
 from askwire._rules.asks import create, deliver, expire, warnings
 from askwire._rules.asks.ask import Ask, ref_of
+from askwire._rules.asks.callers import Caller
 from askwire._rules.asks.requests import Start
-from askwire._rules.callers import Caller
 from askwire._rules.chats.chat import Chat
 from askwire._rules.errors import RequestError, Unavailable
 from askwire._service.asks.changes import Changes

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from askwire._rules.callers import Caller
+from askwire._rules.asks.callers import Caller
 from askwire._rules.config import input_schema
 from askwire._rules.conversations.conversation import Conversation
 from askwire._rules.conversations.requests import BeginTurn, FinishTurn

@@ -8,8 +8,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from askwire._llm.base import ModelFailed
+from askwire._rules.asks.callers import Caller
 from askwire._rules.asks.requests import Start
-from askwire._rules.callers import Caller
 from askwire._rules.config.agents import ModelSettings, model_secret
 from askwire._rules.conversations import admission, router
 from askwire._rules.conversations.access import AgentAccess, Denial, router_model

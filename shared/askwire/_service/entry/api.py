@@ -5,10 +5,10 @@ from typing import Any
 
 from askwire._channels.errors import Transient
 from askwire._rules.agents import requests
+from askwire._rules.asks.callers import Caller
 from askwire._rules.asks.outcomes import Receipt
 from askwire._rules.asks.receipts import receipt_for
 from askwire._rules.asks.requests import Lookup, Outgoing, Request, Send, Start
-from askwire._rules.callers import Caller
 from askwire._rules.chats.chat import Failure
 from askwire._rules.conversations.requests import BeginTurn, FinishTurn
 from askwire._rules.errors import AskwireError, RequestError, Unavailable
