@@ -14,6 +14,8 @@ from askwire._rules.config.config import Config
 from tests.asks.records import OPS, opened
 from tests.fuzzing import damaged, odd_values, seeded
 
+pytestmark = pytest.mark.slow
+
 PIECES = [*targets.PLATFORMS, "origin", "group", "person", "ana", "U1", "#ops", "-100", "00", "(0)"]
 target_like = st.lists(st.sampled_from([*PIECES, *":::*@#+. \u200b\nİß²"]), max_size=6).map("".join)
 values = odd_values | target_like

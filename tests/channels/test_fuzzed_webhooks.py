@@ -21,6 +21,8 @@ from tests.asks.platforms import on_platforms
 from tests.asks.records import posted
 from tests.fuzzing import damaged, odd_values, seeded
 
+pytestmark = pytest.mark.slow
+
 
 class EmptyAws:
     """Has the stand-ins' credentials, and a table in which nothing is found."""

@@ -7,6 +7,8 @@ import pytest
 from tests.reliability.play import Play
 from tests.reliability.sim.faults import LATENCY_S
 
+pytestmark = pytest.mark.slow
+
 ASKS = 50
 # Each ask is turned away once, and then comes back at a moment of its own. A few meet even so.
 MOST_CALLS = 2.3 * ASKS
