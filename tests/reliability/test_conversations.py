@@ -90,7 +90,7 @@ def answer_in_parts(stage):
     stage.say(chat, "use echo: report")
     stage.check()
     # On Discord the bot also shows what was typed after /ask.
-    parts = [text for text in once_each(chat) if "use echo" not in text]
+    parts = [text for text in once_each(chat) if "use echo" not in text and text != REPEAT.strip()]
     assert len(parts) > 1
     assert " ".join(parts).split() == LONG.split()
 

@@ -19,9 +19,10 @@ _SHORTEST_SPLIT_UNITS = 4_048
 
 def why_not_passed_on(message: InboundMessage) -> str | None:
     """Return a hint if an agent could not be given the whole message."""
-    if not message.text.strip() and (message.unreadable or not message.mentions_bot):
+    has_more = message.unreadable or bool(message.files)
+    if not message.text.strip() and (has_more or not message.mentions_bot):
         return "Agents can read only text."
-    if message.unreadable:
+    if has_more:
         return "Agents can read only text, so that was not passed on. Send the text by itself."
     if len(message.text) > limits.MAX_TEXT_CHARS:
         return f"That is too long for an agent. The limit is {limits.MAX_TEXT_CHARS:,} characters."

@@ -67,15 +67,17 @@ class Outputs:
         is_last = turn.part + 1 >= len(parts)
         if not turn.may_post_part:
             return Progress(turn.part_unconfirmed(), done=is_last)
-        part = parts[turn.part]
-        # The mark may make a full part too long for one message.
-        cards = split(part._replace(text=_A_REPEAT + part.text)) if turn.posts else [part]
+        part = parts[turn.part]._replace(nonce=f"{turn.id}-{turn.part}")
+        cards = [part._replace(text=_A_REPEAT + part.text) if turn.posts else part]
+        if turn.posts and len(split(cards[0])) > 1:
+            # A full part has no room for the mark, which then goes before it as a message of its own.
+            cards = [part._replace(text=_A_REPEAT.strip(), nonce=f"{part.nonce}-mark"), part]
 
         self.threads.before_posting(chat)
         if not claim(claimed := turn.posting()):
             return Progress(turn, done=False)
         for number, each in enumerate(cards):
-            result = self._post(turn, chat, each._replace(nonce=f"{turn.id}-{turn.part}-{number}"))
+            result = self._post(turn, chat, each)
             if isinstance(result, Posted):
                 continue
             if isinstance(result, Unconfirmed) or number:
