@@ -11,6 +11,7 @@ from askwire._rules.chats.inbound import InboundMessage, Sender
 from askwire._rules.chats.people import Audience
 from askwire._rules.chats.policy import Policy
 from askwire._rules.execution import ExecutedRecord
+from askwire._rules.forms.form import Form, Values
 from askwire._rules.model import Model, stored_as
 from askwire._rules.parties import Party
 from askwire._rules.queued_turn import FollowUpTurn, Principal, ToRouter
@@ -94,6 +95,9 @@ class Delivery(Model):
     shown: int = 0
     edit_at: float = 0
     failed_edits: int = 0
+    # The `Ask.version` whose values it shows, and the messages that showed older ones.
+    version: int = Field(default=0, exclude_if=lambda version: not version)
+    outdated: tuple[str, ...] = Field(default=(), exclude_if=lambda messages: not messages)
 
     @property
     def thread(self) -> str | None:
@@ -117,7 +121,7 @@ class Delivery(Model):
     @property
     def may_be_visible(self) -> bool:
         """False only if surely no part of the question is in the chat."""
-        return bool(self.messages) or self.repeated or self.is_unidentified
+        return bool(self.messages or self.outdated) or self.repeated or self.is_unidentified
 
 
 class StoredVote(Model):
@@ -130,6 +134,16 @@ class StoredVote(Model):
     text: str | None = None
     # For a vote typed in the question's thread: the delivery's index, and the message's order.
     place_in_thread: tuple[int, float] | None = None
+
+
+class FormEdit(Model):
+    """A change that an approver has made to a form's values."""
+
+    # The key of the message that made it.
+    answer: str
+    sender: Sender
+    # All of the values after it.
+    values: Values = Field(repr=False)
 
 
 class Waiter(Model):
@@ -189,6 +203,8 @@ class Ask(ExecutedRecord):
     choices: tuple[str, ...] = ()
     links: tuple[tuple[str, str], ...] = ()
     mentions: tuple[str, ...] = ()
+    form: Form | None = Field(default=None, repr=False)
+    form_edits: tuple[FormEdit, ...] = Field(default=(), exclude_if=lambda edits: not edits)
     approval: bool = False
     quorum: int = 1
     gate: Gate | None = None
@@ -248,6 +264,17 @@ class Ask(ExecutedRecord):
         if self.redemption:
             return -2
         return -1 if self.ended else len(self.votes) + 2 * self.vote_changes
+
+    @property
+    def version(self) -> int:
+        """How often the form's values have been changed."""
+        return len(self.form_edits)
+
+    def values_at(self, version: int) -> Values:
+        """The form's values after that many changes."""
+        if version:
+            return self.form_edits[version - 1].values
+        return self.form.defaults if self.form else {}
 
     @property
     def state(self) -> Outcome | Pending:

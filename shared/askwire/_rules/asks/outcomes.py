@@ -3,13 +3,15 @@
 import json
 from collections.abc import Mapping
 from datetime import datetime
-from typing import Annotated, Any, Literal, NoReturn
+from typing import Annotated, Any, Literal, NoReturn, TypeVar
 
-from pydantic import ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from askwire._rules.chats.person import Person
 from askwire._rules.content.files import Attachment
 from askwire._rules.model import Model
+
+M = TypeVar("M", bound=BaseModel)
 
 
 class Vote(Model):
@@ -44,6 +46,23 @@ class AskState(Result):
     gate: str | None = Field(default=None, description="The gate that it was asked at.")
     subject: str | None = Field(default=None, description="What it is about, as the caller named it.")
     caller: str | None = Field(default=None, description="The named caller that asked.")
+    data: dict[str, Any] | None = Field(
+        default=None, description="A form's values. An approval has them only if it was approved."
+    )
+    edited: bool = Field(
+        default=False,
+        exclude_if=lambda edited: not edited,
+        description="Present if the approved values differ from those that the caller gave.",
+    )
+
+    def parse(self, model: type[M]) -> M:
+        """Return `data` as an instance of the form's model. Raises ValueError if there is no data."""
+        if self.data is None:
+            raise ValueError(
+                f"This {type(self).__name__} has no form data. Check .status, or .approved for an approval."
+            )
+        # A strict model accepts a date or an enum's value as text only from JSON.
+        return model.model_validate_json(json.dumps(self.data))
 
 
 class Pending(AskState):

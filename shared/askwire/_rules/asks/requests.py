@@ -29,6 +29,7 @@ from askwire._rules.chats.people import People
 from askwire._rules.chats.policy import Policy
 from askwire._rules.content import wire
 from askwire._rules.errors import RequestError
+from askwire._rules.forms.schema import form_of, to_schema
 from askwire._rules.model import Input, describe
 
 
@@ -259,6 +260,11 @@ class Start(Outgoing):
     exclude: People = ()
     any_message: StrictBool = False
     accept_files: StrictBool = Field(default=False, description="A file with no words is an answer too.")
+    form: Annotated[Any, AfterValidator(lambda source: to_schema(form_of(source)))] = Field(
+        default=None,
+        description="A flat JSON Schema of the values to ask for. An approval shows its defaults, to edit.",
+        json_schema_extra={"type": ["object", "null"]},
+    )
     approval: StrictBool = False
     quorum: StrictInt = Field(default=1, ge=1, le=limits.MAX_QUORUM)
     subject: Subject | None = Field(default=None, description="What is approved, such as a digest.")
@@ -318,6 +324,22 @@ class Start(Outgoing):
             raise ValueError("accept_files: a file cannot approve or pick a choice. Ask for it separately.")
         if self.quorum > 1 and not self.is_approval:
             raise ValueError("quorum: applies only to approvals. Use approve, or set approval.")
+        return self
+
+    @model_validator(mode="after")
+    def _form_agrees(self) -> Self:
+        if self.form is None:
+            return self
+        if self.choices or self.accept_files:
+            raise ValueError(
+                "form: cannot be used with choices or accept_files. Make a choice one of its fields."
+            )
+        form = form_of(self.form)
+        if self.is_approval and (missing := form.check(form.defaults)[1]):
+            raise ValueError(
+                f"form: field {next(iter(missing))!r} has no value to approve. "
+                "Pass an instance of the model, or give the field a default."
+            )
         return self
 
     def _compared_fields(self) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from pydantic import field_validator
 from askwire._rules.chats.chat import Chat
 from askwire._rules.chats.person import Person
 from askwire._rules.content.files import InboundFile
+from askwire._rules.forms.actions import FormAction
 from askwire._rules.model import Model
 
 
@@ -63,6 +64,8 @@ class InboundMessage(Model):
     ref: str | None = None
     # The index of the pressed button.
     choice: int | None = None
+    # Set on a press of a form's button, and on what is saved in a form.
+    form: FormAction | None = None
     pressed: bool = False
     # True if the platform waits for a private response, which can carry a hint at no cost.
     awaits_response: bool = False
