@@ -73,11 +73,12 @@ def expires_at(ask: Ask) -> int:
 
 def _item(ask: Ask) -> Item:
     unattended = not ask.told and (schedule.needs_starting(ask) or schedule.needs_waking(ask))
+    to_close_again = schedule.found_after_closing(ask) or schedule.redeemed_after_closing(ask)
     return {
         "pk": f"ask#{ask.ref}",
         "ask": ask.model_dump_json(exclude_none=True),
         # The table's stream passes such a write to the recovery function, in case its writer dies next.
-        "attention": "yes" if unattended or schedule.found_after_closing(ask) else None,
+        "attention": "yes" if unattended or to_close_again else None,
         "expires_at": expires_at(ask),
     }
 

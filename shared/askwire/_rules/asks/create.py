@@ -14,6 +14,7 @@ from askwire._rules.chats import targets
 from askwire._rules.chats.chat import Chat, Failure
 from askwire._rules.chats.people import Audience
 from askwire._rules.config.config import Config
+from askwire._rules.config.gates import DEFAULT_VALID_FOR_S
 from askwire._rules.errors import RequestError
 
 # Of DynamoDB's 400 KB, this leaves room for the longest reply, a full timeline, votes and waiters.
@@ -43,6 +44,9 @@ def new_ask(
         deadline=round(now + min(request.timeout_s, cap_s), 3),
         retention_s=config.limits.retention_days * 86_400,
         asked_by=caller.party.id if caller.party else request.asked_by,
+        caller=caller.name,
+        caller_label=caller.settings(config).label,
+        quota=caller.quota(config),
         asker=caller.party,
         principal=caller.principal,
         then=caller.then,
@@ -53,6 +57,8 @@ def new_ask(
         mentions=mentions,
         approval=request.is_approval,
         quorum=request.quorum,
+        subject=request.subject,
+        valid_for_s=DEFAULT_VALID_FOR_S if request.is_approval else None,
         audience=audience,
         policies=caller.narrowing(request, config),
         context=request.context,

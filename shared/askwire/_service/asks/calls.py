@@ -8,12 +8,13 @@ from typing import Any
 from askwire._aws.callbacks import Callbacks
 from askwire._aws.scheduler import Scheduler
 from askwire._channels.errors import Transient
-from askwire._rules.asks import create, deliver, expire, warnings
+from askwire._rules.asks import create, deliver, expire, gates, provenance, redeem, warnings
 from askwire._rules.asks.ask import Ask, ref_of
 from askwire._rules.asks.callers import Caller
 from askwire._rules.asks.requests import Start
 from askwire._rules.chats.chat import Chat
-from askwire._rules.errors import RequestError, Unavailable
+from askwire._rules.errors import NotApproved, RequestError, Unavailable
+from askwire._service.asks import gates as gate_lookups
 from askwire._service.asks.changes import Changes
 from askwire._service.asks.places import Places
 from askwire._service.people import People
@@ -43,13 +44,16 @@ class AskCalls:
 
     def start(self, request: Start, caller: Caller) -> dict[str, Any]:
         """Create an ask, or join the one that has the request's idempotency key."""
+        # Checked before a join too, so that a key does not get a caller past a gate that is now closed to it.
+        gate = gates.settings_for(request, caller.name, self.config.get())
         ask = self._create_or_join(request, caller)
         if caller.then and ask.then != caller.then:
             raise RequestError(
                 "key: an earlier turn started this ask, so its outcome can begin no turn after this one. "
                 "Use `ask` to wait for it, or a new key."
             )
-        found = warnings.about(request, ask, config=self.config.get(), cap_s=self.timeout_cap_s)
+        asked = gates.in_force(request, gate) if gate else request
+        found = warnings.about(asked, ask, config=self.config.get(), cap_s=self.timeout_cap_s)
         for warning in found:
             logger.warning(warning)
         return self.response(ask) | ({"warnings": found} if found else {})
@@ -58,8 +62,28 @@ class AskCalls:
         """Read an ask, and end it if it is overdue."""
         return self.changes.apply(self.find(ask_id), lambda ask: expire.expire(ask, self.clock())).ask
 
-    def cancel(self, ask_id: str) -> Ask:
-        return self.changes.apply(self.find(ask_id), lambda ask: expire.cancel(ask, self.clock())).ask
+    def cancel(self, ask_id: str, caller: Caller) -> Ask:
+        ask = self.find(ask_id)
+        if ask.caller != caller.name:
+            raise RequestError(
+                f"id: only the caller that asked can cancel this: {provenance.who(ask.caller, None)}."
+            )
+        by = provenance.who(caller.name, caller.party.name if caller.party else None)
+        return self.changes.apply(ask, lambda ask: expire.cancel(ask, self.clock(), by=by)).ask
+
+    def redeem(self, request: redeem.Redeem, caller: Caller) -> Ask:
+        """Use an approval, or raise NotApproved. Of racing calls, the one whose write succeeds has it."""
+        try:
+            ask = self.find(request.id)
+        except RequestError as unknown:
+            raise NotApproved.because("not_approved", str(unknown)) from None
+        gate = self.config.get().gates.get(ask.gate.name) if ask.gate else None
+        peers = (gate.callers if gate else None) or ()
+        ask, written = self.changes.apply(
+            ask, lambda ask: redeem.redeem(ask, request, caller.name, self.clock(), peers=peers)
+        )
+        logger.info("redeemed", repeat=not written)
+        return ask
 
     def find(self, ask_id: str) -> Ask:
         ask = self.asks.get(ref_of(ask_id))
@@ -103,7 +127,7 @@ class AskCalls:
         ask = self._new_ask(request, caller)
         logger.set_correlation_id(ask.ref)
         self.on_new(ask)
-        ask = self._resolve_first(ask)
+        ask = ask if ask.ended else self._resolve_first(ask)
         try:
             stored = self.asks.create(
                 ask, key=request.key, fingerprint=request.fingerprint(), replacing=replacing
@@ -122,19 +146,22 @@ class AskCalls:
 
     def _new_ask(self, request: Start, caller: Caller) -> Ask:
         now, config = self.clock(), self.config.get()
-        platforms = create.platforms_asked(request, config)
+        gate = gates.settings_for(request, caller.name, config)
+        asked = gates.in_force(request, gate) if gate else request
+        platforms = create.platforms_asked(asked, config)
+        audience = self.people.audience(asked.responders, asked.exclude, quorum=asked.quorum, platforms=platforms)
         ask = create.new_ask(
-            request,
+            asked,
             caller,
             id=secrets.token_hex(16),
             now=now,
             config=config,
-            audience=self.people.audience(
-                request.responders, request.exclude, quorum=request.quorum, platforms=platforms
-            ),
-            mentions=self.people.mentions(request.notify, platforms=platforms),
+            audience=gate_lookups.narrowed(self.people, audience, request, platforms) if gate else audience,
+            mentions=self.people.mentions(asked.notify, platforms=platforms),
             cap_s=self.timeout_cap_s,
-        ).noting("asked", now)
+        ).noting(f"asked by caller {caller.name}" if caller.name else "asked", now)
+        if gate and (name := request.gate):
+            ask = gate_lookups.apply_policies(self.targets, config, gates.mark(ask, name, gate, request), name)
         create.check_size(ask)
         return ask
 

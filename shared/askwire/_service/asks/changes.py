@@ -3,18 +3,20 @@
 from collections.abc import Callable
 
 from askwire._aws.scheduler import Scheduler
-from askwire._rules.asks import schedule
+from askwire._rules.asks import approval_record, schedule
 from askwire._rules.asks.ask import Ask
 from askwire._service.asks.places import Places
 from askwire._service.telemetry import best_effort
+from askwire._store.approvals import Approvals
 from askwire._store.asks import Asks, Updated, expires_at
 from askwire._store.outcomes import Outcomes
 
 
 class Changes:
-    def __init__(self, asks: Asks, outcomes: Outcomes, scheduler: Scheduler, places: Places) -> None:
+    def __init__(self, asks: Asks, outcomes: Outcomes, approvals: Approvals, scheduler: Scheduler, places: Places) -> None:
         self._asks = asks
         self._outcomes = outcomes
+        self._approvals = approvals
         self._scheduler = scheduler
         self._places = places
 
@@ -31,12 +33,18 @@ class Changes:
         The write alone decides, so each step may fail by itself. The table's stream brings the write to
         the recovery function, and the execution's Close does all of them again.
         """
+        with best_effort("record the approval"):
+            self.record(ask)
         with best_effort("publish the outcome"):
             self.publish(ask)
         with best_effort("wake the execution"):
             self.wake(ask)
         with best_effort("free the ask's place in its chats"):
             self._places.free(ask)
+
+    def record(self, ask: Ask) -> None:
+        if approval_record.is_due(ask):
+            self._approvals.put(ask)
 
     def publish(self, ask: Ask) -> None:
         if ask.outcome is not None:
@@ -45,3 +53,5 @@ class Changes:
     def wake(self, ask: Ask) -> None:
         if schedule.needs_waking(ask):
             self._scheduler.wake(ask.token, finished=ask.ended)
+        elif schedule.redeemed_after_closing(ask):
+            self._scheduler.start(ask.ref, "used")

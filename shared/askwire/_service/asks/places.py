@@ -1,7 +1,7 @@
 """Each ask's place in its chats' lists of open asks."""
 
 from askwire._rules.asks import deliver
-from askwire._rules.asks.ask import Ask, Delivery
+from askwire._rules.asks.ask import Ask, Delivery, Quota
 from askwire._rules.asks.open_asks import ClosedAsk, OpenAsk
 from askwire._rules.chats.chat import Chat, Failure
 from askwire._store.asks import Asks
@@ -22,6 +22,8 @@ class Places:
 
     def take(self, ask: Ask, index: int, chat: Chat) -> Failure | None:
         """List a delivery as open in its chat. This comes before the post, so no answer is too early."""
+        if failure := self._take_from_quota(ask):
+            return failure
         config = self._config.get()
         delivery = deliver.routed(ask, index, chat, config.settings_for(chat)).deliveries[index]
         entry, cap = OpenAsk.of(ask, delivery), config.limits.open_per_chat
@@ -47,6 +49,24 @@ class Places:
         for index, delivery in enumerate(ask.deliveries if ask.ended else ()):
             for address in delivery.chat.addresses if delivery.chat else ():
                 self._chats.leave(address, OpenAsk.of(ask, delivery), ClosedAsk.of(ask, index))
+        if ask.ended and ask.quota:
+            self._chats.leave(*_quota_place(ask, ask.quota), None)
+
+    def _take_from_quota(self, ask: Ask) -> Failure | None:
+        """Count the ask among its caller's open asks, which are listed as a chat's are."""
+        if (quota := ask.quota) is None:
+            return None
+        address, entry = _quota_place(ask, quota)
+        if self._chats.enter(address, entry, cap=quota.max_open):
+            return None
+        if self._drop_abandoned(address) and self._chats.enter(address, entry, cap=quota.max_open):
+            return None
+        setting = f"max_open under [callers.{ask.caller}]" if ask.caller else "open_per_agent under [limits]"
+        detail = (
+            f"{quota.holder} already has {quota.max_open} open asks. "
+            f"Wait for some to end, or raise {setting} in askwire.toml."
+        )
+        return Failure(reason="too_many_open", detail=detail)
 
     def _drop_abandoned(self, address: str) -> bool:
         """Unlist what a crash left behind: overdue asks, and asks that were never stored. True if any."""
@@ -62,3 +82,7 @@ class Places:
         if abandoned:
             self._chats.drop(address, abandoned)
         return bool(abandoned)
+
+
+def _quota_place(ask: Ask, quota: Quota) -> tuple[str, OpenAsk]:
+    return f"quota:{quota.holder}", OpenAsk(ask.ref, ask.deadline, None, False, round(ask.created_at))

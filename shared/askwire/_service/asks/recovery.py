@@ -19,6 +19,7 @@ class AskRecovery:
         if found := schedule.found_after_closing(ask):
             self._scheduler.start(ref, f"found{found[0]}")
         if ask.told:
+            self._changes.wake(ask)
             return
         if schedule.needs_starting(ask):
             self._scheduler.start(ref)
@@ -27,4 +28,4 @@ class AskRecovery:
 
     def is_unfinished(self, ref: str) -> bool:
         ask = self._asks.get(ref)
-        return ask is not None and (not ask.told or bool(schedule.stale_deliveries(ask)))
+        return ask is not None and not schedule.is_closed(ask)

@@ -4,10 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 from askwire._channels.errors import Transient
+from askwire._rules.asks import callers
 from askwire._rules.agents import requests
 from askwire._rules.asks.callers import Caller
 from askwire._rules.asks.outcomes import Receipt
 from askwire._rules.asks.receipts import receipt_for
+from askwire._rules.asks.redeem import Redeem
 from askwire._rules.asks.requests import Lookup, Outgoing, Request, Send, Start
 from askwire._rules.chats.chat import Failure
 from askwire._rules.conversations.requests import BeginTurn, FinishTurn
@@ -17,35 +19,43 @@ from askwire._service.entry.wiring import Services
 from askwire._service.telemetry import log_failure
 
 
-def _caller(services: Services, request: Outgoing, *, continues: bool = False) -> Caller:
+def _caller(services: Services, request: Outgoing, name: str | None, *, continues: bool = False) -> Caller:
     """Return who is calling, as far as a turn's secret or an agent's key proves it."""
     if request.turn and request.agent_key:
         raise RequestError("agent_key: a turn already says who is calling. Leave one out.")
     if request.turn:
-        return services.agent_calls.caller(request.turn, continues=continues)
-    return Caller(party=services.identities.registered(request.agent_key)) if request.agent_key else Caller()
+        return services.agent_calls.caller(request.turn, continues=continues).but(name=name)
+    return _key_holder(services, request.agent_key, name)
 
 
-def _start(services: Services, request: Start) -> dict[str, Any]:
-    caller = _caller(services, request, continues=request.op == "start")
+def _key_holder(services: Services, agent_key: str | None, name: str | None) -> Caller:
+    return Caller(name=name, party=services.identities.registered(agent_key) if agent_key else None)
+
+
+def _start(services: Services, request: Start, name: str | None) -> dict[str, Any]:
+    caller = _caller(services, request, name, continues=request.op == "start")
     return services.ask_calls.start(caller.own(request), caller)
 
 
-def _get(services: Services, request: Lookup) -> dict[str, Any]:
+def _get(services: Services, request: Lookup, _: str | None) -> dict[str, Any]:
     party = services.identities.registered(request.agent_key) if request.agent_key else None
     ask = services.ask_calls.get(request.id)
     answer = services.agent_mail.take_answer(ask, party) if party else None
     return services.ask_calls.response(ask) | ({"message": answer.to_dict()} if answer else {})
 
 
-def _cancel(services: Services, request: Lookup) -> dict[str, Any]:
-    if request.agent_key:
-        services.identities.registered(request.agent_key)
-    return services.ask_calls.response(services.ask_calls.cancel(request.id))
+def _cancel(services: Services, request: Lookup, name: str | None) -> dict[str, Any]:
+    caller = _key_holder(services, request.agent_key, name)
+    return services.ask_calls.response(services.ask_calls.cancel(request.id, caller))
 
 
-def _send(services: Services, request: Send) -> Receipt:
-    caller = _caller(services, request)
+def _redeem(services: Services, request: Redeem, name: str | None) -> dict[str, Any]:
+    caller = _key_holder(services, request.agent_key, name)
+    return services.ask_calls.response(services.ask_calls.redeem(request, caller))
+
+
+def _send(services: Services, request: Send, name: str | None) -> Receipt:
+    caller = _caller(services, request, name)
     narrowing = caller.narrowing(request, services.config.get())
     request = services.agent_mail.addressed(caller.own(request), caller)
     if (reply := services.agent_mail.reply(request, caller)) is not None:
@@ -63,43 +73,54 @@ def _send(services: Services, request: Send) -> Receipt:
     return services.chat_sends.send(request, chat, narrowing)
 
 
-OPERATIONS: dict[str, tuple[type[Request], Callable[[Services, Any], dict[str, Any]]]] = {
+OPERATIONS: dict[str, tuple[type[Request], Callable[[Services, Any, str | None], dict[str, Any]]]] = {
     "ask": (Start, _start),
     "start": (Start, _start),
     "approve": (Start, _start),
     "get": (Lookup, _get),
     "wait": (Lookup, _get),
     "cancel": (Lookup, _cancel),
-    "send": (Send, lambda services, request: _send(services, request).to_dict()),
-    "register": (requests.Register, lambda services, request: services.agent_directory.register(request)),
-    "whoami": (requests.AsAgent, lambda services, request: services.agent_directory.whoami(request)),
-    "unregister": (requests.AsAgent, lambda services, request: services.agent_directory.unregister(request)),
-    "get_agent": (requests.GetAgent, lambda services, request: services.agent_directory.get_agent(request)),
+    "redeem": (Redeem, _redeem),
+    "send": (Send, lambda services, request, name: _send(services, request, name).to_dict()),
+    "register": (requests.Register, lambda services, request, _: services.agent_directory.register(request)),
+    "whoami": (requests.AsAgent, lambda services, request, _: services.agent_directory.whoami(request)),
+    "unregister": (requests.AsAgent, lambda services, request, _: services.agent_directory.unregister(request)),
+    "get_agent": (requests.GetAgent, lambda services, request, _: services.agent_directory.get_agent(request)),
     "list_agents": (
         requests.ListAgents,
-        lambda services, request: services.agent_directory.list_agents(request),
+        lambda services, request, _: services.agent_directory.list_agents(request),
     ),
     "search_agents": (
         requests.SearchAgents,
-        lambda services, request: services.agent_directory.search_agents(request),
+        lambda services, request, _: services.agent_directory.search_agents(request),
     ),
-    "read_inbox": (requests.ReadInbox, lambda services, request: services.agent_mail.read_inbox(request)),
-    "wait_for_mail": (requests.ReadInbox, lambda services, request: services.agent_mail.read_inbox(request)),
+    "read_inbox": (requests.ReadInbox, lambda services, request, _: services.agent_mail.read_inbox(request)),
+    "wait_for_mail": (requests.ReadInbox, lambda services, request, _: services.agent_mail.read_inbox(request)),
     "read_conversation": (
         requests.ReadConversation,
-        lambda services, request: services.agent_mail.read_conversation(request),
+        lambda services, request, _: services.agent_mail.read_conversation(request),
     ),
     "message_status": (
         requests.GetMessageStatus,
-        lambda services, request: services.agent_mail.message_status(request),
+        lambda services, request, _: services.agent_mail.message_status(request),
     ),
-    "begin_turn": (BeginTurn, lambda services, request: services.agent_calls.begin(request)),
-    "finish_turn": (FinishTurn, lambda services, request: services.agent_calls.finish(request)),
+    "begin_turn": (BeginTurn, lambda services, request, _: services.agent_calls.begin(request)),
+    "finish_turn": (FinishTurn, lambda services, request, _: services.agent_calls.finish(request)),
 }
 
 
-def call(services: Services, event: Any) -> dict[str, Any]:
-    """Run an operation. Errors are raised, so that a state machine that waits on a token fails at once."""
+def _admit(services: Services, request: Request, name: str | None) -> None:
+    # The agents in the config are proved by their turns, and need no name to work with the asks they made.
+    in_a_turn = getattr(request, "turn", None) or isinstance(request, Lookup | Redeem)
+    if name is not None or not in_a_turn:
+        callers.check_admitted(name, services.config.get())
+
+
+def call(services: Services, event: Any, caller: str | None = None) -> dict[str, Any]:
+    """Run an operation. Errors are raised, so that a state machine that waits on a token fails at once.
+
+    `caller` is the name under [callers] that the entry point has proved. It never comes from `event`.
+    """
     op = event.get("op") if isinstance(event, dict) else None
     if not isinstance(op, str) or op not in OPERATIONS:
         near = did_you_mean(op[:40], OPERATIONS) if isinstance(op, str) else ""
@@ -107,7 +128,8 @@ def call(services: Services, event: Any) -> dict[str, Any]:
     model, operation = OPERATIONS[op]
     request = model.parse(event)
     try:
-        return operation(services, request)
+        _admit(services, request, caller)
+        return operation(services, request, caller)
     except AskwireError:
         raise
     except Exception as error:

@@ -27,6 +27,7 @@ from askwire._service.asks.threads import Threads
 from askwire._service.people import People
 from askwire._service.post import Poster
 from askwire._service.targets import Targets
+from askwire._store.approvals import Approvals
 from askwire._store.asks import Asks
 from askwire._store.chats import Chats
 from askwire._store.config import ConfigStore
@@ -167,7 +168,7 @@ class Services:
 
     @cached_property
     def changes(self) -> Changes:
-        return Changes(self.asks, self.outcomes, self.ask_scheduler, self.places)
+        return Changes(self.asks, self.outcomes, Approvals(self.table), self.ask_scheduler, self.places)
 
     @cached_property
     def hints(self) -> Hints:
