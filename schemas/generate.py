@@ -26,6 +26,7 @@ class Error(BaseModel):
 
     errorType: str = Field(
         description="RequestError: the call is wrong, and nothing was sent. "
+        "NotApproved: there is no approval to redeem, and the message starts with the reason and a colon. "
         "Unavailable, or any of Lambda's own: call again with the same key."
     )
     errorMessage: str
@@ -72,6 +73,7 @@ STARTS = ("ask", "start", "approve")
 RESPONSES: dict[str, Any] = {
     **dict.fromkeys((*STARTS, "get", "wait"), askwire.Outcome | Pending),
     "cancel": askwire.Outcome,
+    "redeem": askwire.Reply,
     "send": askwire.Receipt,
     "register": Registration,
     "whoami": Identity,

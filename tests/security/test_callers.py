@@ -61,7 +61,7 @@ FORBIDDEN = {
 }
 # Any caller can use every operation, so each must act only on what the caller makes or holds.
 GRANTED_BY = {
-    "id": {"get", "wait", "cancel"},
+    "id": {"get", "wait", "cancel", "redeem"},
     "agent_key": {
         "whoami",
         "unregister",

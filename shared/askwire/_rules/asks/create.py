@@ -14,7 +14,6 @@ from askwire._rules.chats import targets
 from askwire._rules.chats.chat import Chat, Failure
 from askwire._rules.chats.people import Audience
 from askwire._rules.config.config import Config
-from askwire._rules.config.gates import DEFAULT_VALID_FOR_S
 from askwire._rules.errors import RequestError
 
 # Of DynamoDB's 400 KB, this leaves room for the longest reply, a full timeline, votes and waiters.
@@ -38,11 +37,12 @@ def new_ask(
     )
     _check_reachable(request, audience, platforms_of(config, (delivery.route for delivery in deliveries)))
     every_s = request.remind_every_s and max(request.remind_every_s, config.limits.min_remind_every_s)
+    retention_s = config.limits.retention_days * 86_400
     return Ask(
         id=id,
         created_at=now,
         deadline=round(now + min(request.timeout_s, cap_s), 3),
-        retention_s=config.limits.retention_days * 86_400,
+        retention_s=retention_s,
         asked_by=caller.party.id if caller.party else request.asked_by,
         caller=caller.name,
         caller_label=caller.settings(config).label,
@@ -58,7 +58,7 @@ def new_ask(
         approval=request.is_approval,
         quorum=request.quorum,
         subject=request.subject,
-        valid_for_s=DEFAULT_VALID_FOR_S if request.is_approval else None,
+        valid_for_s=retention_s if request.is_approval else None,
         audience=audience,
         policies=caller.narrowing(request, config),
         context=request.context,

@@ -17,7 +17,6 @@ from askwire._rules.model import Input, did_you_mean
 if TYPE_CHECKING:
     from askwire._rules.config.config import Config
 
-DEFAULT_VALID_FOR_S = 3_600
 # A caller's name is also a Lambda alias, which cannot be a number.
 NAME_PATTERN = "[a-z][a-z0-9_-]{0,31}"
 
@@ -67,7 +66,7 @@ class GateSettings(Input):
     remind_every_s: _Seconds | None = None
     escalate: tuple[tuple[_Seconds, _Target], ...] = Field(default=(), max_length=limits.MAX_ESCALATIONS)
     timeout_s: _Seconds | None = None
-    valid_for_s: _Seconds = DEFAULT_VALID_FOR_S
+    valid_for_s: _Seconds = 3_600
     retention_days: int = Field(default=400, ge=1, le=3_650)
 
     @property

@@ -63,6 +63,8 @@ class Approval(Kind):
     def _cannot_approve(self, answer: Answer) -> Refusal | None:
         if self.has_voted(answer.message.sender):
             return Refusal.ALREADY_VOTED
+        if self.ask.gate and not answer.message.pressed:
+            return Refusal.BARE_APPROVAL
         if answer.message.unreadable:
             return Refusal.NOT_ALL_TEXT
         return Refusal.THREAD_HAS_TALK if self.may_be_talk(answer) else None
