@@ -42,6 +42,11 @@ def iam_policy(stack: str, api_arn: str, caller: str, *, kms_key_arn: str | None
     if kms_key_arn:
         through_dynamodb = {"StringLike": {"kms:ViaService": "dynamodb.*.amazonaws.com"}}
         statements.append(
-            {"Effect": "Allow", "Action": "kms:Decrypt", "Resource": kms_key_arn, "Condition": through_dynamodb}
+            {
+                "Effect": "Allow",
+                "Action": "kms:Decrypt",
+                "Resource": kms_key_arn,
+                "Condition": through_dynamodb,
+            }
         )
     return {"Version": "2012-10-17", "Statement": statements}

@@ -40,7 +40,10 @@ def _chat_problems(
 
 
 def _people_problems(stack: Stack, config: Config, gate: GateSettings) -> Iterator[str]:
-    people, platforms = People(ConfigStore(stack.table), stack.channels), create.platforms_of(config, gate.routes)
+    people, platforms = (
+        People(ConfigStore(stack.table), stack.channels),
+        create.platforms_of(config, gate.routes),
+    )
     try:
         audience = people.audience(gate.responders, gate.exclude, quorum=gate.quorum, platforms=platforms)
     except AskwireError as error:

@@ -40,7 +40,7 @@ class Caller(Model):
     then: FollowUpTurn | ToRouter | None = None
 
     def own(self, request: R) -> R:
-        """Return the request with a key of the caller's own and its turn's origin, and without the turn's secret."""
+        """Return the request with its caller's own key and its turn's origin, and without the secret."""
         if self.name and request.key:
             # No request's key can hold a NUL, so no other caller can spell this one.
             request = request.but(key=f"{self.name}\0{request.key}")

@@ -149,7 +149,9 @@ class AskCalls:
         gate = gates.settings_for(request, caller.name, config)
         asked = gates.in_force(request, gate) if gate else request
         platforms = create.platforms_asked(asked, config)
-        audience = self.people.audience(asked.responders, asked.exclude, quorum=asked.quorum, platforms=platforms)
+        audience = self.people.audience(
+            asked.responders, asked.exclude, quorum=asked.quorum, platforms=platforms
+        )
         ask = create.new_ask(
             asked,
             caller,
@@ -161,7 +163,9 @@ class AskCalls:
             cap_s=self.timeout_cap_s,
         ).noting(f"asked by caller {caller.name}" if caller.name else "asked", now)
         if gate and (name := request.gate):
-            ask = gate_lookups.apply_policies(self.targets, config, gates.mark(ask, name, gate, request), name)
+            ask = gate_lookups.apply_policies(
+                self.targets, config, gates.mark(ask, name, gate, request), name
+            )
         create.check_size(ask)
         return ask
 

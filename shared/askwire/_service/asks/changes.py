@@ -13,7 +13,9 @@ from askwire._store.outcomes import Outcomes
 
 
 class Changes:
-    def __init__(self, asks: Asks, outcomes: Outcomes, approvals: Approvals, scheduler: Scheduler, places: Places) -> None:
+    def __init__(
+        self, asks: Asks, outcomes: Outcomes, approvals: Approvals, scheduler: Scheduler, places: Places
+    ) -> None:
         self._asks = asks
         self._outcomes = outcomes
         self._approvals = approvals

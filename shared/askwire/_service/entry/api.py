@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from askwire._channels.errors import Transient
-from askwire._rules.asks import callers
 from askwire._rules.agents import requests
+from askwire._rules.asks import callers
 from askwire._rules.asks.callers import Caller
 from askwire._rules.asks.outcomes import Receipt
 from askwire._rules.asks.receipts import receipt_for
@@ -84,8 +84,14 @@ OPERATIONS: dict[str, tuple[type[Request], Callable[[Services, Any, str | None],
     "send": (Send, lambda services, request, name: _send(services, request, name).to_dict()),
     "register": (requests.Register, lambda services, request, _: services.agent_directory.register(request)),
     "whoami": (requests.AsAgent, lambda services, request, _: services.agent_directory.whoami(request)),
-    "unregister": (requests.AsAgent, lambda services, request, _: services.agent_directory.unregister(request)),
-    "get_agent": (requests.GetAgent, lambda services, request, _: services.agent_directory.get_agent(request)),
+    "unregister": (
+        requests.AsAgent,
+        lambda services, request, _: services.agent_directory.unregister(request),
+    ),
+    "get_agent": (
+        requests.GetAgent,
+        lambda services, request, _: services.agent_directory.get_agent(request),
+    ),
     "list_agents": (
         requests.ListAgents,
         lambda services, request, _: services.agent_directory.list_agents(request),
@@ -95,7 +101,10 @@ OPERATIONS: dict[str, tuple[type[Request], Callable[[Services, Any, str | None],
         lambda services, request, _: services.agent_directory.search_agents(request),
     ),
     "read_inbox": (requests.ReadInbox, lambda services, request, _: services.agent_mail.read_inbox(request)),
-    "wait_for_mail": (requests.ReadInbox, lambda services, request, _: services.agent_mail.read_inbox(request)),
+    "wait_for_mail": (
+        requests.ReadInbox,
+        lambda services, request, _: services.agent_mail.read_inbox(request),
+    ),
     "read_conversation": (
         requests.ReadConversation,
         lambda services, request, _: services.agent_mail.read_conversation(request),
