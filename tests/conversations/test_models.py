@@ -46,15 +46,15 @@ def server():
 def complete(server):
     """Call a model whose server gives these responses. `complete.sent` has the requests."""
 
-    def run(api, *responses):
+    def run(api, *responses, model="m-1", lines=LINES):
         pending = list(responses)
         server.answer = lambda request: run.sent.append(request) or pending.pop(0)
         model = ModelSettings(
-            api=api, model="m-1", endpoint=server.url, input_price_usd=1, output_price_usd=1
+            api=api, model=model, endpoint=server.url, input_price_usd=1, output_price_usd=1
         )
         if api == "bedrock":
-            return bedrock.complete(model, router.INSTRUCTIONS, LINES, router.tools())
-        return openai.complete(model, router.INSTRUCTIONS, LINES, router.tools(), api_key=None)
+            return bedrock.complete(model, router.INSTRUCTIONS, lines, router.tools())
+        return openai.complete(model, router.INSTRUCTIONS, lines, router.tools(), api_key=None)
 
     run.sent = []
     return run
@@ -118,6 +118,48 @@ def test_converse_is_spoken_as_its_service_model_says(complete):
     assert [message["role"] for message in messages] == ["user", "assistant"] * 2 + ["user"]
     assert [block["toolUse"]["toolUseId"] for block in messages[3]["content"]] == ["a", "b"]
     assert [block["toolResult"]["toolUseId"] for block in messages[4]["content"]] == ["a", "b"]
+
+
+def converse_response(*blocks):
+    usage = {"inputTokens": 1, "outputTokens": 1, "totalTokens": 2}
+    return Response(200, {"output": {"message": {"role": "assistant", "content": blocks}}, "usage": usage})
+
+
+def test_a_thinking_model_gets_its_reasoning_back_unchanged(complete):
+    blocks = [
+        {"reasoningContent": {"reasoningText": {"text": "Hm. ", "signature": "c2lnbmVk"}}},
+        {"reasoningContent": {"redactedContent": "AP8="}},
+        {"toolUse": {"toolUseId": "a", "name": "list_startable", "input": {}}},
+    ]
+
+    line = complete("bedrock", converse_response(*blocks)).line
+    stored = Line.model_validate_json(line.model_dump_json())
+    complete("bedrock", converse_response({"text": "None."}), lines=[LINES[0], stored, LINES[4]])
+
+    assert json.loads(complete.sent[1].body)["messages"][1]["content"] == blocks
+
+
+@pytest.mark.parametrize(("model", "temperature"), [("eu.amazon.nova-lite-v1:0", 0), ("m-1", None)])
+def test_only_nova_is_given_a_temperature(complete, model, temperature):
+    complete("bedrock", converse_response({"text": "Hi"}), model=model)
+
+    assert json.loads(complete.sent[0].body)["inferenceConfig"].get("temperature") == temperature
+
+
+@pytest.mark.parametrize(
+    ("message", "fix"),
+    [
+        ("Rain? not authorized to perform: bedrock:InvokeModel", "BedrockModelArns"),
+        ("Rain? not authorized to perform the required AWS Marketplace actions", "subscribe"),
+    ],
+)
+def test_two_causes_of_one_error_code_get_their_own_fixes(complete, message, fix):
+    with pytest.raises(ModelFailed, match=fix) as failure:
+        complete(
+            "bedrock", Response(403, {"message": message}, {"x-amzn-ErrorType": "AccessDeniedException"})
+        )
+
+    assert "Rain?" not in str(failure.value)
 
 
 def test_chat_completions_are_spoken_as_the_openai_packages_types_say(complete):

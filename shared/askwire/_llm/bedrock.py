@@ -1,7 +1,8 @@
 """Amazon Bedrock's Converse API."""
 
+import base64
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import groupby
 from typing import Any
@@ -13,7 +14,16 @@ from botocore.parsers import ResponseParserError
 
 from askwire._llm.base import MAX_OUTPUT_TOKENS, TIMEOUT_S, ModelFailed, read_arguments
 from askwire._rules.config.agents import ModelSettings
-from askwire._rules.conversations.transcript import Completion, Line, Tool, ToolCall
+from askwire._rules.conversations.transcript import Completion, Line, Reasoning, Tool, ToolCall
+
+# By words of Bedrock's message, which is not passed on because it can quote the conversation.
+_FIXES = {
+    "marketplace": "An administrator must subscribe to the model once, by calling it in the Bedrock console",
+    "use case details": "Submit the vendor's use case form in the Bedrock console",
+    "bedrock:invokemodel": "Add the model's ARN to BedrockModelArns, and for a profile its models' ARNs too",
+    "on-demand throughput": "Use an inference profile: put your region's prefix, such as eu., first",
+    "model identifier": "Check the model's id. A profile's prefix, such as us., must fit the stack's region",
+}
 
 
 def complete(
@@ -29,15 +39,26 @@ def complete(
             system=[{"text": instructions}],
             messages=_messages(lines),
             toolConfig={"tools": [{"toolSpec": spec} for spec in specs]},
-            inferenceConfig={"maxTokens": MAX_OUTPUT_TOKENS},
+            inferenceConfig=_inference_config(model.model),
         )
         return _completion(response)
     except ClientError as error:
-        raise ModelFailed(f"Bedrock refused the call ({error.response['Error']['Code']})") from None
+        raise ModelFailed(_refusal(error)) from None
     except BotoCoreError as error:
         raise ModelFailed(f"Bedrock could not be reached ({type(error).__name__})") from None
     except (ResponseParserError, AttributeError, KeyError, TypeError, ValueError):
         raise ModelFailed("Bedrock did not answer with a message") from None
+
+
+def _inference_config(model: str) -> dict[str, int]:
+    # Nova garbles tool calls unless its temperature is 0. Thinking models refuse that setting.
+    return {"maxTokens": MAX_OUTPUT_TOKENS} | ({"temperature": 0} if "amazon.nova" in model else {})
+
+
+def _refusal(error: ClientError) -> str:
+    code, message = (error.response["Error"].get(field) or "" for field in ("Code", "Message"))
+    fix = next((f". {fix}" for words, fix in _FIXES.items() if words in message.lower()), "")
+    return f"Bedrock refused the call ({code}){fix}"
 
 
 @cache
@@ -68,7 +89,26 @@ def _blocks(line: Line) -> list[dict[str, Any]]:
         }
         for call in line.calls
     ]
-    return [*([{"text": line.text}] if line.text.strip() else ()), *({"toolUse": use} for use in uses)]
+    return [
+        *({"reasoningContent": _reasoning_block(each)} for each in line.reasoning),
+        *([{"text": line.text}] if line.text.strip() else ()),
+        *({"toolUse": use} for use in uses),
+    ]
+
+
+def _reasoning_block(reasoning: Reasoning) -> dict[str, Any]:
+    if reasoning.redacted:
+        return {"redactedContent": base64.b64decode(reasoning.redacted)}
+    return {"reasoningText": {"text": reasoning.text, "signature": reasoning.signature}}
+
+
+def _reasoning(blocks: list[dict[str, Any]]) -> Iterator[Reasoning]:
+    """Yield the reasoning that the model will check. Plain reasoning is not needed again."""
+    for content in (block.get("reasoningContent", {}) for block in blocks):
+        if redacted := content.get("redactedContent"):
+            yield Reasoning(redacted=base64.b64encode(redacted).decode())
+        elif (signed := content.get("reasoningText", {})).get("signature"):
+            yield Reasoning(text=signed["text"], signature=signed["signature"])
 
 
 def _completion(response: dict[str, Any]) -> Completion:
@@ -80,7 +120,12 @@ def _completion(response: dict[str, Any]) -> Completion:
     )
     text = "".join(block.get("text", "") for block in blocks).encode(errors="replace").decode()
     return Completion(
-        line=Line(role="assistant", text=text, calls=tuple(calls)),
+        line=Line(
+            role="assistant",
+            text=text,
+            calls=tuple(calls),
+            reasoning=tuple(_reasoning(blocks) if uses else ()),
+        ),
         input_tokens=response["usage"]["inputTokens"],
         output_tokens=response["usage"]["outputTokens"],
     )

@@ -18,10 +18,20 @@ class ToolCall(Model):
     arguments: dict[str, Any] | None = None
 
 
+class Reasoning(Model):
+    """A thinking model's signed or encrypted reasoning. It wants this back, unchanged, with its calls."""
+
+    text: str = ""
+    signature: str | None = None
+    # In base64.
+    redacted: str | None = None
+
+
 class Line(Model):
     role: Literal["user", "assistant", "tool"]
     text: str = ""
     calls: tuple[ToolCall, ...] = ()
+    reasoning: tuple[Reasoning, ...] = ()
     # For a tool's result: the id of its call.
     answers: str | None = None
 
