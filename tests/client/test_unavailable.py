@@ -131,6 +131,19 @@ def test_a_start_is_retried_under_one_key_and_then_given_up(aws):
     assert aws.now <= 30
 
 
+def test_throttled_callers_outlast_a_burst_and_do_not_return_together(aws):
+    aws.function_fault = lambda: aws.now < 20 and refusal("TooManyRequestsException", 429)
+    served_at = set()
+
+    for _ in range(3):
+        aws.now = 0.0
+        assert Client(session=aws).start("slack", "Go?").status == "pending"
+        served_at.add(aws.now)
+
+    assert len(served_at) == 3
+    assert max(served_at) <= 22
+
+
 def test_ctrl_c_withdraws_the_ask(aws):
     aws.table_fault = lambda: aws.now > 5 and KeyboardInterrupt()
 

@@ -12,7 +12,7 @@ from botocore.exceptions import BotoCoreError, ClientError, HTTPClientError
 from botocore.exceptions import ConnectionError as AwsConnectionError
 
 from askwire import _names
-from askwire._client.transport import Retryable, caller_name
+from askwire._client.transport import Retryable, Throttled, caller_name
 from askwire._rules.asks.outcomes import Outcome, Pending
 from askwire._rules.errors import NotApproved, RequestError, Unavailable
 from askwire._store.outcomes import Outcomes
@@ -78,6 +78,8 @@ class AwsTransport:
             return self._clients[pid, service, timeout_s]
 
     def _translate(self, error: Exception) -> Unavailable:
+        if _code(error) == "TooManyRequestsException":
+            return Throttled(f"Lambda throttled the stack {self.stack!r}. Run `askwire doctor --live`.")
         return (Retryable if _is_temporary(error) else Unavailable)(self._explain(error))
 
     def _explain(self, error: Exception) -> str:

@@ -11,7 +11,11 @@ from askwire._rules.errors import RequestError, Unavailable
 
 
 class Retryable(Unavailable):
-    """A failure that may not happen again, such as a timeout or throttling."""
+    """A failure that may not happen again, such as a timeout."""
+
+
+class Throttled(Retryable):
+    """The account or the function has no concurrency left. That passes as soon as other calls end."""
 
 
 class Transport(Protocol):
