@@ -109,12 +109,15 @@ class Play(World):
         assert published is not None, "the outcome was never published"
         assert last.status == "SUCCEEDED" or record.told, "its execution never finished"
 
+        outputs = [each.output for each in self.executions(story) if each.status == "SUCCEEDED"]
+        summary = {"status": published.status, "approved": published.approved}
+        assert all(each == summary for each in outputs), "an execution ended with another outcome"
+
         story.known_at = max(self.aws.published_at[record.id], told[0][0])
         story.outcomes += [
             *events,
             published.to_dict(),
             *(json.loads(text) for _, _, text in told),
-            *(each.output for each in self.executions(story) if each.status == "SUCCEEDED"),
             *(version.outcome.to_dict() for version in self.history[record.id] if version.ended),
         ]
         findings = audit(story, record, grace_s=self.grace_s)

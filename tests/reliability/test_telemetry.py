@@ -44,7 +44,8 @@ def test_a_plain_ask_makes_five_transitions_and_leaves_a_trail(box, client, chat
 
     # Step Functions bills Start and End too.
     assert ["Start", *deployed.states(), "End"] == ["Start", "Advance", "Wait", "Close", "End"]
-    assert outcome == client.get(ask.id).to_dict()
+    # An execution's history outlives the ask, so it has neither the reply nor the id that would fetch it.
+    assert outcome == {"status": client.get(ask.id).status, "approved": False}
 
     def trail():
         new = {key: json.loads(key[1]) for key in logged(emulator) - before}
@@ -56,7 +57,7 @@ def test_a_plain_ask_makes_five_transitions_and_leaves_a_trail(box, client, chat
         assert steps >= {
             ("api", "started"),
             ("lifecycle", "posted"),
-            ("webhook", "heard"),
+            ("webhook", "answered"),
             ("lifecycle", "closed"),
         }
         return new

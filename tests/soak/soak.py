@@ -125,7 +125,8 @@ class Soak:
         for story in self.stories:
             record = records.pop(min(story.ids), None)
             findings += audit(story, record, grace_s=grace_s)
-            if record and self._executions.get(record.ref) != record.state.to_dict():
+            summary = record and {"status": record.state.status, "approved": record.state.approved}
+            if record and self._executions.get(record.ref) != summary:
                 findings.append(Finding("wrong", story.name, "its execution did not end with its outcome"))
         findings += [Finding("doubled", each.text, "no caller knows this ask") for each in records.values()]
         return Report(findings, self._facts())

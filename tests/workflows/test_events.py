@@ -50,7 +50,8 @@ def test_the_lifecycle_and_recovery_samples_can_be_repeated_on_an_ask(box, clien
         for function in ("lifecycle", "recovery")
     )
 
-    assert (steps["advance"]["ref"], steps["wait"], steps["close"]) == (ref, None, outcome.to_dict())
+    assert (steps["advance"]["ref"], steps["wait"]) == (ref, None)
+    assert steps["close"] == {"status": outcome.status, "approved": False}
     assert recoveries == {"execution-died": None, "stream": {"batchItemFailures": []}}
 
 

@@ -99,7 +99,8 @@ class Lifecycle(Execution[Ask]):
         if not closed.told or schedule.stale_deliveries(closed):
             raise NotClosedYet("A waiter has not been told, or a question has not been edited.")
         logger.info("closed", status=outcome.status)
-        return outcome.to_dict()
+        # No words and no id: Step Functions keeps an execution's history for 90 days, whatever the retention.
+        return {"status": outcome.status, "approved": outcome.approved}
 
     def _refresh(self, ask: Ask, index: int) -> Ask:
         edited = self._edit(ask, index)
