@@ -3,7 +3,7 @@
 
 # Only Python 3.13 writes the functions' bytecode. uv fetches it where it is missing.
 ifndef LAYER_PYTHON
-LAYER_PYTHON := $(shell python3.13 -m pip --version >/dev/null 2>&1 && echo python3.13 \
+LAYER_PYTHON := $(shell python3.13 -c 'import pip' >/dev/null 2>&1 && echo python3.13 \
 	|| { uv --version >/dev/null 2>&1 && echo uv run -q --no-project --python 3.13 --with pip python; })
 endif
 ifeq ($(LAYER_PYTHON),)

@@ -1,5 +1,6 @@
 """The deployable SAM app, found in a checkout or inside an installed wheel."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -22,3 +23,9 @@ def write_app(folder: Path) -> Path:
     for file in (LAYER_RECIPE, LAYER_REQUIREMENTS):
         shutil.copyfile(file, folder / "shared" / file.name)
     return shutil.copyfile(TEMPLATE, folder / TEMPLATE.name)
+
+
+def parameter_defaults() -> dict[str, str]:
+    """Return the default of each of the template's parameters."""
+    template = TEMPLATE.read_text(encoding="utf-8")
+    return dict(re.findall(r'^  (\w+):\n(?:    .*\n)*?    Default: "?(.*?)"?$', template, re.MULTILINE))

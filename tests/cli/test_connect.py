@@ -141,3 +141,21 @@ def test_another_bot_cannot_take_over_while_asks_are_open(askwire, box, chats, c
     assert (ran.code, stored(box, "telegram")) == (1, old)
     # The next test's reset is quick if it finds the secrets as they were.
     chats.telegram.secrets["token"] = old["token"]
+
+
+def test_on_a_terminal_connecting_ends_with_a_real_press(spawn, box, chats):
+    secrets, lonely = chats.credentials("slack"), chats.add_chat("slack", name="lonely")
+    chats.remove_bot(lonely)
+    env = {"ASKWIRE_SLACK_TOKEN": secrets["token"], "ASKWIRE_SLACK_SIGNING_SECRET": secrets["signing_secret"]}
+
+    with Terminal() as terminal:
+        device = terminal.streams["stdin"]
+        streams = {"stdin": device, "stdout": device, "stderr": device}
+        process = spawn("connect", "slack", "--home", lonely, env=env, **streams)
+        terminal.expect("press Enter to try again")
+        chats.chat(lonely).room.has_bot = True
+        terminal.type("")
+        box.chat(lonely).next_message(timeout_s=60).press("It works", user="ana")
+        terminal.expect("ana answered")
+
+    assert process.wait(timeout=60) == 0

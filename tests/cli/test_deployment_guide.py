@@ -12,8 +12,14 @@ from urllib.parse import unquote
 
 import pytest
 
+from askwire import _app
+from askwire._operator.stack import Stack
+from askwire._rules.asks.ask import ref_of
+from askwire._store.asks import Asks
 from askwire.sandbox._chats import Chats
 from askwire.sandbox._emulator import Emulator
+from tests.release.test_packaging import LAMBDA_RUNTIME, link_installed
+from tests.support import eventually
 
 GUIDE = (Path(__file__).parents[2] / "docs/deploy.md").read_text()
 PATH = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
@@ -23,26 +29,14 @@ ANSWERS = {
 }
 
 
-def numbered_steps():
-    sections = re.findall(r"^## \d\..*?(?=^## )", GUIDE, re.DOTALL | re.MULTILINE)
-    blocks = re.findall(r"```sh\n(.*?)```", "".join(sections), re.DOTALL)
-    return [shlex.split(line) for line in "".join(blocks).splitlines()]
+def steps(heading):
+    block = re.search(rf"^## {heading}\n.*?```sh\n(.*?)```", GUIDE, re.DOTALL | re.MULTILINE)[1]
+    return [shlex.split(line) for line in block.splitlines()]
 
 
 def runs(*command):
     found = shutil.which(command[0], path=PATH)
     return found and subprocess.run([found, *command[1:]], capture_output=True).returncode == 0
-
-
-def take_the_defaults(process):
-    """Answer SAM's questions as the guide says to, and return all that it printed."""
-    printed = b""
-    while chunk := os.read(process.stdout.fileno(), 65536):
-        printed += chunk
-        if printed.endswith(b"]: "):
-            process.stdin.write("y\n" if printed.endswith(b"Is this okay? [y/N]: ") else "\n")
-            process.stdin.flush()
-    return printed.decode()
 
 
 @pytest.mark.long
@@ -61,30 +55,135 @@ def test_the_guide_leads_from_an_empty_account_to_an_answer_on_both_platforms(tm
             "ASKWIRE_SLACK_SIGNING_SECRET": slack["signing_secret"],
             "ASKWIRE_TELEGRAM_TOKEN": telegram["token"],
         }
-        streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-        folder, printed = tmp_path, {}
+        # With nothing to read, any prompt would end its command with an error.
+        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        folder, printed = tmp_path / "app", {}
+        folder.mkdir()
 
-        for command in numbered_steps():
-            if command[0] == "cd":
-                folder /= command[1]
-                continue
+        def run(*command):
             with subprocess.Popen(command, cwd=folder, env=environment, text=True, **streams) as process:
                 if answer := ANSWERS.get(command[1]):
                     answer(chats.chat(command[2]).next_message(timeout_s=60))
-                said = printed[" ".join(command[1:3])] = take_the_defaults(process)
+                said = printed[" ".join(command[1:3])] = process.stdout.read()
             assert process.returncode == 0, f"{shlex.join(command)}\n{said}"
-            if command[1:3] == ["connect", "slack"]:
+            if command[1:3] == ("connect", "slack"):
                 create_the_slack_app(chats, said)
-            elif command[1:3] == ["connect", "telegram"]:
+            elif command[1:3] == ("connect", "telegram"):
                 chats.chat("telegram").say(f"/start {re.search(r'[?]start=(.+)', said)[1]}")
                 assert "Paired" in chats.chat("telegram").next_message().text
 
+        for command in [*steps("Five commands"), *steps("Going on")]:
+            run(*command)
+
+        # One parameter is set outside the file and one in it. An upgrade must keep both.
+        set_parameter(emulator.session, "MaxTimeoutSeconds", "86400")
+        settings = folder / "samconfig.toml"
+        settings.write_text(settings.read_text().replace('# "Dashboard=true"', '"Dashboard=true"'))
+        for command in steps("Upgrading"):
+            # The code is the same, so the first build serves.
+            if command[1] in ("init", "deploy"):
+                run(*command)
+        parameters = Stack(session=emulator.session).parameters
+
+    assert len(steps("Five commands")) == 5
+    assert (parameters["MaxTimeoutSeconds"], parameters["Dashboard"]) == ("86400", "true")
     (bytecode,) = (folder / ".aws-sam/build/Layer/python/pydantic/__pycache__").glob("main.cpython-313.pyc")
     # The flags of bytecode that stays valid although an archive keeps no file times.
     assert bytecode.read_bytes()[4:8] == b"\1\0\0\0"
-    assert "All is well." in printed["doctor"]
+    assert "All is well." in printed["doctor --live"]
     assert printed["ask slack"].endswith("\nAll green\n")
     assert "Approved by ana" in printed["approve telegram"]
+    check_the_client_layer(folder / ".aws-sam/build/ClientLayer/python", tmp_path)
+
+
+def set_parameter(session, name, value):
+    others = Stack(session=session).parameters.keys() - {name}
+    session.client("cloudformation").update_stack(
+        StackName="askwire",
+        UsePreviousTemplate=True,
+        Parameters=[
+            {"ParameterKey": name, "ParameterValue": value},
+            *({"ParameterKey": other, "UsePreviousValue": True} for other in others),
+        ],
+        Capabilities=["CAPABILITY_IAM", "CAPABILITY_AUTO_EXPAND"],
+    )
+    eventually(lambda: Stack(session=session).description["StackStatus"] == "UPDATE_COMPLETE")
+
+
+def check_the_client_layer(layer, tmp_path):
+    assert {file.name for file in layer.rglob("*.so")} == {
+        f"_pydantic_core.cpython-{python}-{architecture}-linux-gnu.so"
+        for python in (311, 312, 313, 314)
+        for architecture in ("x86_64", "aarch64")
+    }
+    if sys.platform == "linux":
+        paths = [str(layer), str(link_installed(LAMBDA_RUNTIME, tmp_path / "runtime"))]
+        code = f"import sys; sys.path[:0] = {paths}; from askwire import *; Client(); AsyncClient()"
+        for python in (sys.executable, shutil.which("python3.13", path=PATH)):
+            subprocess.run([python, "-I", "-S", "-B", "-c", code], check=True)
+
+
+def test_a_missing_python_is_explained_in_one_line_or_left_to_uv(tmp_path):
+    def plan():
+        command = [shutil.which("make"), "--dry-run", "-f", _app.LAYER_RECIPE, "build-Layer"]
+        return subprocess.run(command, env={"PATH": str(tmp_path)}, capture_output=True, text=True)
+
+    without = plan()
+    (tmp_path / "uv").symlink_to(shutil.which("true"))
+    with_uv = plan()
+
+    assert without.returncode != 0
+    (line,) = without.stderr.splitlines()
+    assert "needs python3.13" in line
+    assert with_uv.stdout.startswith("uv run -q --no-project --python 3.13")
+
+
+def test_the_restore_procedure_brings_back_what_was_lost_and_reopens_nothing(askwire, box, client):
+    dynamodb, chat = box.session.client("dynamodb"), box.chat("slack")
+    box.configure({"aliases": {"pager": "telegram"}})
+    agent = client.register("research")
+    asks = {}
+    for name in ("approved", "rejected later", "open"):
+        ask = client.start("slack", name, 600, approval=True)
+        asks[name] = (ask.id, chat.next_message(timeout_s=30))
+    asks["approved"][1].press("Approve", user="ana")
+    assert client.wait(asks["approved"][0]).approved
+    back_up, wait, restore, delete = steps("Backup and restore")
+
+    aws_cli(box.session, back_up)
+    asks["rejected later"][1].press("Reject", user="ana")
+    eventually(lambda: Asks(Stack(session=box.session).table).get(ref_of(asks["rejected later"][0])).told)
+    for item in dynamodb.scan(TableName="askwire-state")["Items"]:
+        dynamodb.delete_item(TableName="askwire-state", Key={"pk": item["pk"], "sk": item["sk"]})
+    dynamodb.delete_item(TableName="askwire-outcomes", Key={"id": {"S": asks["approved"][0]}})
+    aws_cli(box.session, wait)
+    first, again = askwire(*restore[1:], "--json"), askwire(*restore[1:], "--json")
+    aws_cli(box.session, delete)
+
+    assert (first.json["ended"], again.json["copied"]) == (2, 0)
+    outcomes = [Stack(session=box.session).outcomes.read(ask_id) for ask_id, _ in asks.values()]
+    assert [(each.status, each.approved) for each in outcomes] == [
+        ("reply", True),
+        ("reply", False),
+        ("cancelled", False),
+    ]
+    eventually(lambda: asks["open"][1].buttons == [])
+    assert client.mailbox(agent.key).name == "research"
+    assert "pager" in askwire("config", "show").out
+    assert "no table 'askwire-restored'" in askwire(*restore[1:]).err
+    assert "the stack's own table" in askwire("restore", "askwire-state").err
+
+
+def aws_cli(session, command):
+    """Do what a line of the AWS CLI does, through the SDK that it is built on."""
+    _, service, *words = command
+    waiting = words[0] == "wait"
+    operation, *flags = words[waiting:]
+    arguments = {
+        flag.title().replace("-", ""): value for flag, value in zip(flags[::2], flags[1::2], strict=True)
+    }
+    aws, name = session.client(service), operation.replace("-", "_")
+    (aws.get_waiter(name).wait if waiting else getattr(aws, name))(**arguments)
 
 
 def create_the_slack_app(chats, said):

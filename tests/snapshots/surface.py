@@ -260,6 +260,8 @@ def _forms(schema, root):
 def _json_type(schema, root):
     def one(form):
         kind = json.dumps(form["const"]) if "const" in form else form.get("type", "any")
+        if isinstance(kind, list):
+            kind = " | ".join(kind)
         if isinstance(form.get("items"), dict):
             kind += f" of {_json_type(form['items'], root)}"
         limits = ", ".join(f"{key} {form[key]}" for key in LIMITS if key in form)

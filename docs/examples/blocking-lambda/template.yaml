@@ -5,8 +5,8 @@ Description: A function that waits for a quick answer, and always ends before it
 Parameters:
   AskwireStack: {Type: String, Default: askwire, Description: The askwire stack's name.}
   CallerPolicyArn: {Type: String, Description: The askwire stack's output of this name.}
-  LayerArn: {Type: String, Description: The askwire stack's output of this name.}
-  FunctionTimeout: {Type: Number, Default: 300, Description: Seconds.}
+  # Under a minute, after which boto3 and the AWS CLI give up on a response and invoke the function again.
+  FunctionTimeout: {Type: Number, Default: 55, Description: Seconds.}
 
 Resources:
   Check:
@@ -15,10 +15,10 @@ Resources:
       CodeUri: src/
       Handler: check.handler
       Runtime: python3.13
-      Architectures: [arm64]
       MemorySize: 256
       Timeout: !Ref FunctionTimeout
-      Layers: [!Ref LayerArn]
+      # The client, for Python 3.11 to 3.14 on either architecture.
+      Layers: [!Sub "{{resolve:ssm:/askwire/${AskwireStack}/client-layer}}"]
       Policies: [!Ref CallerPolicyArn]
       Environment:
         Variables:

@@ -13,7 +13,8 @@ Resources:
       CodeUri: src/
       Handler: index.handler
       Runtime: nodejs24.x
-      Timeout: 330
+      # Under a minute, after which boto3 and the AWS CLI give up on a response and invoke the function again.
+      Timeout: 58
       Policies: [!Ref CallerPolicyArn]
       Environment:
         Variables:

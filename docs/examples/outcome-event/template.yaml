@@ -6,7 +6,7 @@ Parameters:
   AskwireStack: {Type: String, Default: askwire, Description: The askwire stack's name.}
   CallerPolicyArn: {Type: String, Description: The askwire stack's output of this name.}
   EventBusName: {Type: String, Description: The askwire stack's output of this name.}
-  LayerArn: {Type: String, Description: The askwire stack's output of this name.}
+  ClientLayerArn: {Type: String, Description: The askwire stack's output of this name.}
 
 Globals:
   Function:
@@ -15,7 +15,7 @@ Globals:
     Architectures: [arm64]
     MemorySize: 512
     Timeout: 60
-    Layers: [!Ref LayerArn]
+    Layers: [!Ref ClientLayerArn]
 
 Resources:
   Ask:

@@ -1,6 +1,6 @@
 AWSTemplateFormatVersion: "2010-09-09"
 Transform: AWS::Serverless-2016-10-31
-Description: A question that waits until morning. Deploy askwire with MaxTimeoutSeconds=86400 first.
+Description: A question that waits until morning. Set MaxTimeoutSeconds=86400 in askwire's samconfig.toml first.
 
 Parameters:
   ApiFunctionArn: {Type: String, Description: The askwire stack's output of this name.}

@@ -1,13 +1,14 @@
 """`askwire connect`: one command for each platform."""
 
 import json
+import sys
 import time
 from contextlib import suppress
 from typing import Annotated, Any
 
 import typer
 
-from askwire._cli import output
+from askwire._cli import output, press_check
 from askwire._cli.dialog import Terminal, attended
 from askwire._cli.options import AsJson, StackName
 from askwire._operator import connecting, destinations, platforms
@@ -50,7 +51,7 @@ def slack(
     """
     deployed = Stack(stack)
     if not manifest:
-        _report(_connect(deployed, "slack", home=home, force=force), as_json=as_json)
+        _report(deployed, _connect(deployed, "slack", home=home, force=force), as_json=as_json)
     elif as_json:
         output.print_json(
             {"link": slack_setup.creation_link(deployed), "manifest": slack_setup.manifest(deployed)}
@@ -109,7 +110,7 @@ def telegram(
         else:
             result |= {"pairing_link": pairing.link, "group_pairing_link": pairing.group_link}
             result["next_steps"].append("Open the pairing link, if you have not.")
-    _report(result, as_json=as_json)
+    _report(deployed, result, as_json=as_json)
 
 
 @app.command()
@@ -129,7 +130,8 @@ def discord(
     It asks for the token without showing it. Unattended, set `ASKWIRE_DISCORD_TOKEN`, or give it
     on standard input.
     """
-    _report(_connect(Stack(stack), "discord", home=home, force=force), as_json=as_json)
+    deployed = Stack(stack)
+    _report(deployed, _connect(deployed, "discord", home=home, force=force), as_json=as_json)
 
 
 @app.command()
@@ -159,7 +161,7 @@ def whatsapp(
     result = _connect(deployed, "whatsapp", home=home, force=force)
     if chosen:
         whatsapp_setup.use_template(deployed, chosen)
-    _report(result, as_json=as_json)
+    _report(deployed, result, as_json=as_json)
 
 
 @app.command()
@@ -192,6 +194,9 @@ def model(
 def _connect(stack: Stack, platform: str, *, home: str | None, force: bool) -> dict[str, Any]:
     target = str(connecting.home_target(platform, home)) if home else None
     connected = platforms.load(platform).connect(stack, Terminal(), force=force)
+    # Telegram's home is paired instead.
+    if not target and platform != "telegram" and _watched() and platform not in stack.read_config().home:
+        target = _choose_home(platform)
     if target:
         stack.choose_home(platform, target)
         entry = Destination(platform, "home", target, "ok")
@@ -208,6 +213,20 @@ def _connect(stack: Stack, platform: str, *, home: str | None, force: bool) -> d
     }
 
 
+def _watched() -> bool:
+    """Whether a person is at the terminal, and no script reads the output."""
+    return attended() and sys.stdout.isatty()
+
+
+def _choose_home(platform: str) -> str | None:
+    while chat := input(f"Which {platform} chat should questions go to? (Enter skips this): ").strip():
+        try:
+            return str(connecting.home_target(platform, chat))
+        except SetupError as error:
+            output.warn(str(error))
+    return None
+
+
 def _await_pairing(stack: Stack, code: str, wait_s: float) -> str | None:
     give_up_at = time.monotonic() + wait_s
     waiting = output.console(stderr=True).status("Waiting for the link to be opened. Ctrl-C skips this.")
@@ -220,7 +239,7 @@ def _await_pairing(stack: Stack, code: str, wait_s: float) -> str | None:
     return None
 
 
-def _report(result: dict[str, Any], *, as_json: bool) -> None:
+def _report(stack: Stack, result: dict[str, Any], *, as_json: bool) -> None:
     if as_json:
         output.print_json(result)
         return
@@ -230,7 +249,13 @@ def _report(result: dict[str, Any], *, as_json: bool) -> None:
     target = (
         result["platform"] if result["home"] or "pairing_link" in result else f"{result['platform']}:CHAT"
     )
-    steps = [*result["next_steps"], f"Try it: askwire ask {target} 'Can you see this?'"]
-    output.say(("\nNext", "bold"))
+    pressing = _watched() and result["home"] and "pairing_link" not in result
+    steps = list(result["next_steps"])
+    if not pressing:
+        steps.append(f"Try it: askwire ask {target} 'Can you see this?'")
+    if steps:
+        output.say(("\nNext", "bold"))
     for step in steps:
         output.say(f"  - {step}")
+    if pressing:
+        press_check.run(stack, result["home"])

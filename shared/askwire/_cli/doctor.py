@@ -1,5 +1,7 @@
 """`askwire doctor`."""
 
+from typing import Annotated
+
 import typer
 
 from askwire._cli import output
@@ -12,14 +14,20 @@ _MARKS = {"ok": ("âœ“", "green"), "warning": ("!", "bold yellow"), "fault": ("âœ
 _SUBJECT_WIDTH = 19
 
 
-def doctor(stack: StackName = None, as_json: AsJson = False) -> None:
+def doctor(
+    live: Annotated[
+        bool, typer.Option("--live", help="Also run real asks, and call the public webhook URL.")
+    ] = False,
+    stack: StackName = None,
+    as_json: AsJson = False,
+) -> None:
     """Check the stack, credentials, scopes, webhooks, channel membership and every alias.
 
-    It posts nothing, and gives the fix for each fault. It exits 1 if there is a fault, and 0 if
-    there are only warnings.
+    It posts in no chat, and gives the fix for each fault. It exits 1 if there is a fault, and 0 if
+    there are only warnings. With `--live` a temporary agent receives the asks, and is then removed.
     """
     findings = []
-    for finding in examine(Stack(stack)):
+    for finding in examine(Stack(stack), live=live):
         findings.append(finding)
         if not as_json:
             _show(finding)

@@ -32,7 +32,7 @@ def examine(stack: Stack, config: Config) -> Iterator[Finding]:
 def _router(stack: Stack, config: Config, state: switches.RouterState) -> Finding:
     if not state.offered:
         return ok(ROUTER, f"Not offered, so people pick agents themselves: {state.why_not}.")
-    if config.models[state.alias].api == "bedrock" and not _parameter(stack, "BedrockModelArns"):
+    if config.models[state.alias].api == "bedrock" and not stack.parameters.get("BedrockModelArns"):
         fix = "Deploy with its ARN in the parameter BedrockModelArns."
         return fault(ROUTER, "The stack may call no Bedrock model.", fix)
     return ok(ROUTER, f"Offered, on {state.alias}. `askwire run router hello` tries the model.")
@@ -42,7 +42,7 @@ def _function(stack: Stack, subject: str, function: str) -> Finding | None:
     # Checked as it will be invoked: with its version or alias, if it has one.
     here = stack.output("ApiFunctionArn").removesuffix(f"{stack.name}-api")
     arn = function if function.startswith("arn:") else here + function
-    allowed = _parameter(stack, "AgentFunctionArns") or f"{here}{stack.name}-agent-*"
+    allowed = stack.parameters.get("AgentFunctionArns") or f"{here}{stack.name}-agent-*"
     if not any(fnmatchcase(arn, pattern) for pattern in allowed.split(",")):
         fix = "Deploy with its ARN in the parameter AgentFunctionArns."
         return fault(subject, f"The stack may not invoke {function}. It may invoke {allowed}.", fix)
@@ -53,8 +53,3 @@ def _function(stack: Stack, subject: str, function: str) -> Finding | None:
             raise
         return fault(subject, f"There is no function {function}.", "Deploy it, or correct askwire.toml.")
     return None
-
-
-def _parameter(stack: Stack, name: str) -> str:
-    given = stack.description.get("Parameters", ())
-    return next((str(each["ParameterValue"]) for each in given if each["ParameterKey"] == name), "")

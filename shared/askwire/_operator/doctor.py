@@ -1,13 +1,14 @@
-"""Checking a stack from end to end, without posting or changing anything."""
+"""Checking a stack from end to end, without posting in any chat."""
 
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 from botocore.exceptions import BotoCoreError, ClientError
 from pydantic import ValidationError
 
 from askwire._channels.errors import ChannelError, Unauthorized
-from askwire._operator import agent_checks, destinations, platforms
+from askwire._operator import agent_checks, destinations, live_checks, platforms, sam_config
 from askwire._operator.destinations import Destination
 from askwire._operator.errors import SetupError, explain
 from askwire._operator.findings import Finding, fault, ok, warning
@@ -19,13 +20,17 @@ _AWS_ERRORS = (BotoCoreError, ClientError)
 _HEALTHY = ("CREATE_COMPLETE", "UPDATE_COMPLETE", "UPDATE_COMPLETE_CLEANUP_IN_PROGRESS")
 
 
-def examine(stack: Stack) -> Iterator[Finding]:
+def examine(stack: Stack, *, live: bool = False) -> Iterator[Finding]:
     try:
         yield _deployment(stack)
         config, connected = stack.read_config(), platforms.connected(stack)
     except (SetupError, *_AWS_ERRORS) as error:
         yield fault("stack", explain(error), "Fix this first: nothing else can be checked without it.")
         return
+    if live:
+        # First, so that the webhook is as cold as a person's press would find it.
+        yield from live_checks.examine(stack)
+    yield from _parameters(stack)
     yield from _guarded("dead letters", _dead_letters(stack))
     yield from _guarded("alarms", _alarms(stack))
     if not connected:
@@ -59,6 +64,19 @@ def _deployment(stack: Stack) -> Finding:
         return warning("stack", detail, "Wait for the deployment to finish.")
     report = fault if status.endswith("FAILED") else warning
     return report("stack", detail, "The last deployment failed. Run `sam deploy` again to see why.")
+
+
+def _parameters(stack: Stack) -> Iterator[Finding]:
+    """Report each parameter that a `sam deploy` in this folder would change."""
+    try:
+        settings = Path(sam_config.FILE).read_text(encoding="utf-8-sig")
+        listed = sam_config.parameters(settings) if sam_config.stack_name(settings) == stack.name else {}
+    except (OSError, ValueError):
+        return
+    for name, value in listed.items():
+        if (deployed := stack.parameters.get(name, value)) != value:
+            detail = f"The next `sam deploy` changes {name} from {deployed!r} to {value!r}."
+            yield warning("parameters", detail, f"If that is not meant, correct it in {sam_config.FILE}.")
 
 
 def _dead_letters(stack: Stack) -> Iterator[Finding]:

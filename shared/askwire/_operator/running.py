@@ -4,6 +4,9 @@ import re
 import secrets
 import time
 from collections.abc import Iterator
+from contextlib import suppress
+
+from botocore.exceptions import BotoCoreError, ClientError
 
 from askwire._operator.stack import Stack
 from askwire._rules import limits
@@ -21,7 +24,7 @@ _NOT_OURS = (
 
 
 class Run:
-    """Creating a run queues its turn. The table's stream then starts the conversation's execution."""
+    """Creating a run queues its turn, and starts the conversation's execution."""
 
     def __init__(self, stack: Stack, agent: str, text: str, conversation_id: str | None) -> None:
         _check(text)
@@ -39,9 +42,10 @@ class Run:
         if not rules.has_room(conversation, queued):
             raise RequestError("Several turns of this conversation are still waiting. Try again later.")
         execution = secrets.token_hex(6)
-        self._store.update(
+        conversation = self._store.update(
             conversation, lambda conversation: rules.submit(conversation, queued, execution=execution)
         )
+        _start(stack, conversation)
         self.conversation = conversation.id
         self.turn = rules.turn_id(conversation.id, queued.key)
         self.finished = False
@@ -66,6 +70,14 @@ class Run:
         if not re.fullmatch(r"[0-9a-f]{20}", id) or not (conversation := self._store.get(id)).from_terminal:
             raise RequestError(_NOT_OURS)
         return conversation
+
+
+def _start(stack: Stack, conversation: Conversation) -> None:
+    """Start the execution now. The table's stream does it too, but can take minutes after a deployment."""
+    # An operator who may not start executions just waits for the stream.
+    with suppress(BotoCoreError, ClientError):
+        if conversation.needs_starting:
+            stack.scheduler("conversation").start(conversation.ref)
 
 
 def _check(text: str) -> None:

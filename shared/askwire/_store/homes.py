@@ -85,7 +85,7 @@ class Homes:
         return {item["pk"].removeprefix("home#"): item["target"] for item in items}
 
     def forget(self, platform: str) -> None:
-        self._table.put({"pk": f"home#{platform}", "expires_at": 0})
+        self._table.put({"pk": f"home#{platform}", "expires_at": self._table.already_expired()})
 
 
 def _hash(code: str) -> str:

@@ -29,3 +29,6 @@ class Outcomes:
         # An outcome never changes, so the cheaper, eventually consistent read can only be late.
         item = self._dynamodb.get_item(TableName=self._table, Key={"id": {"S": ask_id}}).get("Item")
         return parse_outcome(json.loads(item["outcome"]["S"])) if item else None
+
+    def delete(self, ask_id: str) -> None:
+        self._dynamodb.delete_item(TableName=self._table, Key={"id": {"S": ask_id}})

@@ -36,7 +36,7 @@ class Sends:
 
     def release(self, key: str, fingerprint: str) -> None:
         """Free the key of a message that surely was not sent, so that it can be tried again."""
-        self._table.put({**self._item(key, fingerprint), "expires_at": 0})
+        self._table.put({**self._item(key, fingerprint), "expires_at": self._table.already_expired()})
 
     def _item(self, key: str, fingerprint: str) -> Item:
         return {

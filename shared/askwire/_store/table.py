@@ -55,6 +55,11 @@ class Table:
         self._name = name
         self.clock = clock
 
+    def already_expired(self) -> int:
+        """Return an `expires_at` that removes an item. Not 0, since TTL ignores times over five years old."""
+        # A day back, so that the item is gone for a reader whose clock is behind too.
+        return int(self.clock()) - 86_400
+
     def get(self, pk: str, sk: str = ALONE) -> Item | None:
         response = self._dynamodb.get_item(TableName=self._name, Key=_key(pk, sk), ConsistentRead=True)
         return next(self._live([response.get("Item")]), None)
@@ -90,12 +95,13 @@ class Table:
         for found in pages:
             yield from self._live(found["Items"])
 
-    def scan(self, prefix: str) -> Iterator[Item]:
+    def scan(self, prefix: str = "") -> Iterator[Item]:
         """For operators: no function may scan."""
+        condition = "begins_with(#pk, :prefix)" if prefix else None
         pages = self._dynamodb.get_paginator("scan").paginate(
             TableName=self._name,
             ConsistentRead=True,
-            **_expressions({"prefix": prefix}, FilterExpression="begins_with(#pk, :prefix)"),
+            **_expressions({"prefix": prefix}, FilterExpression=condition),
         )
         for page in pages:
             yield from self._live(page["Items"])

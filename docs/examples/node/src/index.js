@@ -26,13 +26,13 @@ async function ask(request) {
   return standing;
 }
 
-// Event: {"target": "slack:#ops"}
+// Event: {"target": "slack:#ops", "key": "rollout-412"}
 exports.handler = (event, context) =>
   ask({
     target: event.target,
     text: "Which region goes first?",
     choices: ["eu", "us"],
-    timeout_s: 300,
-    // Lambda's retries keep the request id, so neither they nor the SDK's post a second question.
-    key: context.awsRequestId,
+    timeout_s: 50,
+    // Lambda's own retries keep the request id. An invoker's retries don't, so it should give a key.
+    key: event.key ?? context.awsRequestId,
   });

@@ -52,6 +52,7 @@ def local_environment(url: str, folder: Path) -> dict[str, str]:
     return {
         **{name: url for name in os.environ if name.startswith("AWS_ENDPOINT_URL_")},
         "AWS_ENDPOINT_URL": url,
+        "ASKWIRE_WEBHOOK_ENDPOINT_URL": url,
         "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS": "false",
         "AWS_USE_FIPS_ENDPOINT": "false",
         "AWS_USE_DUALSTACK_ENDPOINT": "false",
