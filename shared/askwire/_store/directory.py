@@ -41,11 +41,11 @@ class Directory:
         return Entry(_agent(item), item["registration"]) if item else None
 
     def all(self, *, after: str | None = None, page: int = 1_000) -> Iterator[Agent]:
-        """In order of their names in lower case."""
+        """Return the agents, sorted by their names in lower case."""
         return readable(self._table.query(_AGENTS, after=after, page=page), _agent)
 
     def add(self, agent: Agent, registration: str) -> bool:
-        """False if another registration has the name."""
+        """Register an agent. False if another registration has the name."""
         item = {"pk": _AGENTS, "sk": agent.name.lower(), "registration": registration, **agent.to_dict()}
         for _ in range(MAX_RACES):
             if holder := self.get(agent.name):

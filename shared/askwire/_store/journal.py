@@ -34,6 +34,6 @@ class Journal:
         )
 
     def audit_log(self) -> Iterator[AuditEntry]:
-        """Newest first."""
+        """Return the entries, newest first."""
         items = self._table.query("audit", backwards=True, page=200)
         return readable(items, lambda item: AuditEntry.model_validate_json(item["entry"]))

@@ -69,7 +69,7 @@ class Mail:
                 return []
             pointers = [pointer for pointer, _ in unread]
             ids = [pointer["id"] for pointer in pointers]
-            # A receipt that outlived its messages would answer its key with nothing, whatever came since.
+            # The receipt expires with its messages. Otherwise its key would keep returning nothing.
             expires_at = min(int(now) + _KEEP_RECEIPTS_S, max(pointer["expires_at"] for pointer in pointers))
             note = {"pk": receipt, "ids": ids, "expires_at": expires_at}
             try:

@@ -18,7 +18,7 @@ def remove_agent(
 ) -> None:
     """Free the name, then end the asks to and from the agent through `change`. It is safe to repeat.
 
-    An ask is listed before it is posted, and posting checks the registration, so none slips between.
+    An ask is listed before it is posted, and posting checks the registration, so no ask is missed.
     """
     Directory(table).remove(name, registration)
     asks, address = Asks(table), f"agent:{registration}"

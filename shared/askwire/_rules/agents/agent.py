@@ -1,4 +1,4 @@
-"""Agents and their mail, as callers see them."""
+"""Agents as callers see them, and their keys."""
 
 import hashlib
 
@@ -27,5 +27,5 @@ def make_key(name: str, secret: str) -> str:
 
 
 def registration_of(key: str) -> str:
-    """A key's hash is all that is stored of it. With 64 characters, it cannot be taken for a name."""
+    """Return a key's hash, which is all that is stored of it. It is too long to be a name."""
     return hashlib.sha256(key.encode()).hexdigest()

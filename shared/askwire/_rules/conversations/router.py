@@ -104,7 +104,7 @@ def transcript(history: Iterable[Remark], turn: Turn) -> list[Line]:
 
 
 def next_call(turn: Turn) -> tuple[str, ToolCall] | None:
-    """The first tool call that has no result yet, with a key that is its alone."""
+    """Return the first tool call that has no result yet, with a unique key for it."""
     asked = next((i for i in reversed(range(len(turn.lines))) if turn.lines[i].role == "assistant"), None)
     if asked is None:
         return None
