@@ -6,12 +6,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, ClassVar, NamedTuple, Protocol
 
+from askwire._channels import packing
 from askwire._channels.content import ADDRESS
-from askwire._channels.errors import Ambiguous
+from askwire._channels.errors import Ambiguous, Rejected
 from askwire._rules.chats.card import Card
 from askwire._rules.chats.chat import Chat, Failure, Posted
 from askwire._rules.chats.inbound import InboundMessage, Sender
 from askwire._rules.chats.targets import Target
+from askwire._rules.content.files import InboundFile
 
 
 class WebhookRequest(NamedTuple):
@@ -63,6 +65,8 @@ class Channel(ABC):
     repost_window_s: ClassVar[float] = 0
     # True if `find` is implemented.
     can_find_posts: ClassVar[bool] = False
+    # What the operator must do, on platforms whose uploads can fail with `CannotUpload`.
+    how_to_allow_uploads: ClassVar[str] = ""
 
     @abstractmethod
     def resolve(self, target: Target) -> Chat:
@@ -87,8 +91,18 @@ class Channel(ABC):
         """Return the ids in a user group as it is now, with no cache. Empty if there is no such group."""
         return ()
 
+    def all_parts(self, chat: Chat, card: Card) -> list[Card]:
+        """Return the messages and uploads that show a card, with its fields, code and files."""
+        if not (card.fields or card.code or card.files):
+            return self.parts(card)
+        return packing.parts(self, card, can_upload=not (chat.fallback and self.how_to_allow_uploads))
+
+    def fits(self, card: Card) -> bool:
+        """Whether one message can show the card, whatever status it may come to have."""
+        return True
+
     def parts(self, card: Card) -> list[Card]:
-        """Split a card into messages. The text must split the same way before and after an ask ends."""
+        """Split a card's text into messages. It must split the same way before and after an ask ends."""
         return [card]
 
     @abstractmethod
@@ -97,6 +111,14 @@ class Channel(ABC):
     @abstractmethod
     def edit(self, chat: Chat, message: str, card: Card) -> None:
         """Update a posted question to show the card, as far as the platform allows."""
+
+    def is_shared(self, chat: Chat, upload: str) -> bool:
+        """Whether a posted upload is in the chat by now. Most platforms show it before the post returns."""
+        return True
+
+    def download(self, file: InboundFile) -> bytes:
+        """Return the bytes of a file that a person sent. Never call this while handling a webhook."""
+        raise Rejected("The platform passes on no files.")
 
     def post_interval_s(self, chat: Chat) -> float:
         """Return the time between posts that keeps within the platform's rate limit for this chat."""

@@ -43,3 +43,8 @@ def quotation(text: str) -> str:
 def labelled(label: str, *details: str | None) -> str:
     """Return a shared contact or place as one line, such as `Contact: Ana, +15550100002`."""
     return f"{label}: {', '.join(detail for detail in details if detail)}"
+
+
+def without_fences(code: str) -> str:
+    """Put a zero-width space in each run of three backticks, which would end a code block."""
+    return re.sub("``(?=`)", "``\u200b", code)

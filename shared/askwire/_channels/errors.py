@@ -4,6 +4,8 @@ ChannelError
 ├── NoSuchChat      the target does not exist
 ├── Rejected        no effect, and a retry would fail too
 │   ├── Unauthorized
+│   ├── CannotUpload
+│   ├── FileTooLarge
 │   └── Moved
 ├── Transient       no effect, and a retry may work
 │   └── RateLimited
@@ -12,7 +14,8 @@ ChannelError
 Messages are shown to callers and logged, so they never hold a URL, a token or anyone's text.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from askwire._rules.chats.chat import Failure
 
@@ -40,6 +43,19 @@ class Rejected(ChannelError):
 
 class Unauthorized(Rejected):
     """The token was refused. It may have been rotated since it was cached."""
+
+
+class CannotUpload(Rejected):
+    """The bot may not post files here. Given `Chat.fallback`, the channel shows code in messages instead."""
+
+    @property
+    def failure(self) -> Failure:
+        return super().failure.but(fallback=True)
+
+
+class FileTooLarge(Rejected):
+    def __init__(self) -> None:
+        super().__init__("The file is too large to download.")
 
 
 class Moved(Rejected):
@@ -73,3 +89,12 @@ class Ambiguous(ChannelError):
         return Failure(
             reason="unconfirmed", detail=f"{self} It may have been posted, so it was not posted again."
         )
+
+
+@contextmanager
+def nothing_shown() -> Iterator[None]:
+    """Turn `Ambiguous` into `Transient`, for calls that show nothing in a chat and are safe to repeat."""
+    try:
+        yield
+    except Ambiguous as error:
+        raise Transient(str(error)) from None

@@ -7,7 +7,8 @@ from contextvars import ContextVar
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from askwire._channels.errors import Ambiguous, Transient
+from askwire._channels.errors import Ambiguous, FileTooLarge, Rejected, Transient
+from askwire._rules import limits
 
 if TYPE_CHECKING:
     import httpx
@@ -21,6 +22,7 @@ WEBHOOK_BUDGET_S = 2.0
 
 _CONNECT_TIMEOUT_S = 3.0
 _SHORTEST_CALL_S = 0.2
+_LONGEST_DOWNLOAD_S = 20
 _budget_s: ContextVar[float | None] = ContextVar("budget_s", default=None)
 
 
@@ -75,6 +77,29 @@ def call(platform: str, method: str, url: str, *, timeout_s: float, **request: A
     if isinstance(body, list):
         body = {"items": body}
     return Response(response.status_code, response.headers, body if isinstance(body, dict) else {})
+
+
+def download(platform: str, url: str, *, headers: Mapping[str, str] | None = None) -> bytes:
+    """Download a person's file, and stop at the size limit. No redirect is followed."""
+    import httpx
+
+    data, give_up_at = bytearray(), time.monotonic() + _LONGEST_DOWNLOAD_S
+    try:
+        with _client().stream("GET", url, headers=headers, timeout=LOOKUP_TIMEOUT_S) as response:
+            if (status := response.status_code) != 200:
+                kind = Transient if status == 429 or status >= 500 else Rejected
+                raise kind(f"{platform} did not return the file (HTTP {status}).")
+            for chunk in response.iter_bytes():
+                data += chunk
+                if len(data) > limits.MAX_INBOUND_FILE_BYTES:
+                    raise FileTooLarge
+                if time.monotonic() > give_up_at:
+                    raise Transient(f"{platform} sent the file too slowly.")
+    except (httpx.InvalidURL, httpx.UnsupportedProtocol):
+        raise Rejected(f"{platform} gave no usable address for the file.") from None
+    except httpx.HTTPError as error:
+        raise Transient(f"{platform} did not return the file ({type(error).__name__}).") from None
+    return bytes(data)
 
 
 @cache

@@ -20,3 +20,10 @@ class Payload(Model):
             return cls.model_validate(data)
         except ValidationError:
             raise Unreadable from None
+
+    @classmethod
+    def try_read(cls, data: Any) -> Self | None:
+        try:
+            return cls.read(data)
+        except Unreadable:
+            return None

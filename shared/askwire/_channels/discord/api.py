@@ -1,5 +1,6 @@
 """Calling Discord's REST API."""
 
+from json import dumps
 from typing import Any
 
 from pydantic import Field
@@ -10,6 +11,7 @@ from askwire._rules.model import Model
 
 UNKNOWN_CHANNEL, UNKNOWN_USER, INVALID_RECIPIENT = 10003, 10013, 50033
 ARCHIVED, CANNOT_QUOTE = 50083, 160002
+MISSING_PERMISSIONS = 50013
 # Editing old messages, and opening direct chats.
 _TOO_FAST = (30046, 40003)
 _NO_DM = "The person has to share a server with the bot, and allow direct messages from it."
@@ -46,8 +48,18 @@ class Api:
     def call(
         self, method: str, path: str, json: Any = None, *, timeout_s: float = http.POST_TIMEOUT_S
     ) -> dict[str, Any]:
+        return self._request(method, path, timeout_s, json=json)
+
+    def upload(self, path: str, message: dict[str, Any], file: tuple[str, bytes, str]) -> dict[str, Any]:
+        """Post a message with a file, given as its name, bytes and media type."""
+        payload = dumps(message | {"attachments": [{"id": 0, "filename": file[0]}]})
+        return self._request(
+            "POST", path, http.POST_TIMEOUT_S, data={"payload_json": payload}, files={"files[0]": file}
+        )
+
+    def _request(self, method: str, path: str, timeout_s: float, **content: Any) -> dict[str, Any]:
         status, headers, body = http.call(
-            "Discord", method, self._url + path, timeout_s=timeout_s, headers=self._headers, json=json
+            "Discord", method, self._url + path, timeout_s=timeout_s, headers=self._headers, **content
         )
         if 200 <= status < 300:
             return body

@@ -9,10 +9,11 @@ from askwire._channels.base import Channel, Listener, Unreadable, WebhookRequest
 from askwire._channels.discord import api, layout
 from askwire._channels.discord.api import Api, Credentials, DiscordRejected
 from askwire._channels.discord.interactions import COMMAND, PING, PRESS, SUBMIT, Interaction, Place
-from askwire._channels.errors import Ambiguous, NoSuchChat
+from askwire._channels.errors import Ambiguous, CannotUpload, NoSuchChat
 from askwire._rules.chats.card import Card
 from askwire._rules.chats.chat import Chat, Posted
 from askwire._rules.chats.targets import Target
+from askwire._rules.content.files import InboundFile
 
 _PONG, _MESSAGE, _ACKNOWLEDGE, _FORM = 1, 4, 6, 9
 _MAX_SKEW_S = 300
@@ -23,6 +24,7 @@ _HOLDS_NO_MESSAGES = {4: "a category", 15: "a forum", 16: "a media channel"}
 class Discord(Channel):
     # Discord remembers a nonce for "a few minutes".
     repost_window_s = 60
+    how_to_allow_uploads = "Give the bot the permission Attach Files in that Discord channel."
 
     def __init__(self, credentials: Credentials) -> None:
         self._public_key = credentials.public_key
@@ -50,6 +52,13 @@ class Discord(Channel):
     def parts(self, card: Card) -> list[Card]:
         return layout.parts(card)
 
+    def fits(self, card: Card) -> bool:
+        return layout.fits(card)
+
+    def download(self, file: InboundFile) -> bytes:
+        # The address is signed, so the bot's token is not needed.
+        return http.download("Discord", file.handle)
+
     def post(self, chat: Chat, card: Card) -> Posted:
         body = layout.message(card)
         if card.nonce:
@@ -57,9 +66,15 @@ class Discord(Channel):
         if card.reply_to:
             # It may name a use of /ask, which is no message. Discord then posts without the quote.
             body["message_reference"] = {"message_id": card.reply_to, "fail_if_not_exists": False}
+        path = f"/channels/{chat.id}/messages"
         try:
-            message = self._api.call("POST", f"/channels/{chat.id}/messages", body)
+            if card.upload:
+                message = self._api.upload(path, body, (card.upload.name, card.data, card.upload.media_type))
+            else:
+                message = self._api.call("POST", path, body)
         except DiscordRejected as error:
+            if card.upload and error.code == api.MISSING_PERMISSIONS:
+                raise CannotUpload(f"Discord refused the file. {self.how_to_allow_uploads}") from None
             if error.code != api.CANNOT_QUOTE or not card.reply_to:
                 raise
             # Quoting needs the permission Read Message History, so post without the quote.

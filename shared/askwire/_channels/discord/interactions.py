@@ -3,13 +3,16 @@
 from collections.abc import Iterator
 from typing import Any
 
+from pydantic import Field
+
 from askwire._channels.base import Unreadable
 from askwire._channels.content import Part
-from askwire._channels.discord.layout import REASON, REPLY
+from askwire._channels.discord.layout import FILES_REPLY, REASON, REPLY
 from askwire._channels.payloads import Id, Payload
 from askwire._rules.chats.buttons import read_button_data
 from askwire._rules.chats.chat import Chat
 from askwire._rules.chats.inbound import InboundMessage, Sender
+from askwire._rules.content.files import InboundFile
 
 PING, COMMAND, PRESS, SUBMIT = 1, 2, 3, 5
 _STRING_OPTION, _TEXT_INPUT = 3, 4
@@ -78,6 +81,7 @@ class _Component(Payload):
 
     type: int | None = None
     value: Any = None
+    values: Any = None
     component: "_Component | None" = None
     components: "tuple[_Component, ...]" = ()
 
@@ -92,13 +96,33 @@ class _Component(Payload):
     def is_text(self) -> bool:
         return COMPONENTS.get(self.type or _TEXT_INPUT) is Part.WORDS and isinstance(self.value, str | None)
 
+    @property
+    def is_upload(self) -> bool:
+        return COMPONENTS.get(self.type or _TEXT_INPUT) is Part.FILE and isinstance(self.values, list | None)
+
 
 class _Option(Payload):
     type: int = _STRING_OPTION
     value: Any = None
 
 
+class _Attachment(Payload):
+    url: str
+    filename: str | None = None
+    content_type: str | None = None
+    size: int | None = None
+
+
+class _Resolved(Payload):
+    attachments: dict[str, Any] = Field(default_factory=dict)
+
+    def file(self, id: object) -> InboundFile | None:
+        found = _Attachment.try_read(self.attachments.get(str(id)))
+        return InboundFile.of(found.url, found.filename, found.content_type, found.size) if found else None
+
+
 class _Data(Payload):
+    resolved: _Resolved = Field(default_factory=_Resolved)
     custom_id: str = ""
     components: tuple[_Component, ...] = ()
     name: str = ""
@@ -129,8 +153,11 @@ class Interaction(Payload):
         ref, choice = self._button
         inputs = [each for component in self.data.components for each in component.inputs()]
         text = "\n".join(each.value for each in inputs if each.is_text and each.value)
+        files = [self.data.resolved.file(id) for each in inputs if each.is_upload for id in each.values or ()]
+        understood = all(each.is_text or each.is_upload for each in inputs) and all(files)
         return self._message(text if text.strip() else "").but(
-            unreadable=not all(each.is_text for each in inputs),
+            unreadable=bool(files) or not understood,
+            files=tuple(files) if understood else (),
             quoted=self.message.id if self.message else None,
             ref=ref,
             choice=None if self.data.custom_id.endswith(REPLY) else choice,
@@ -148,7 +175,9 @@ class Interaction(Payload):
 
     @property
     def _button(self) -> tuple[str, int] | tuple[None, None]:
-        return read_button_data(self.data.custom_id.removesuffix(REPLY).removesuffix(REASON))
+        return read_button_data(
+            self.data.custom_id.removesuffix(FILES_REPLY).removesuffix(REPLY).removesuffix(REASON)
+        )
 
     def _message(self, text: str) -> InboundMessage:
         user = self.member.user if self.member else self.user

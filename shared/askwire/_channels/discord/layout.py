@@ -5,7 +5,8 @@ from typing import Any
 from urllib.parse import quote
 
 from askwire._channels.base import split, utf16_length
-from askwire._channels.content import ADDRESS
+from askwire._channels.content import ADDRESS, without_fences
+from askwire._rules import limits
 from askwire._rules.chats.buttons import button_data
 from askwire._rules.chats.card import MAX_FOOTER_CHARS, Button, Card
 
@@ -13,6 +14,8 @@ Json = dict[str, Any]
 
 # A button's id may end in one of these. It then opens a form, which is submitted under the same id.
 REPLY, REASON = ":reply", ":reason"
+# A reply that can have files.
+FILES_REPLY = ":files" + REPLY
 
 _MAX_UNITS = 2_000
 _MAX_INPUT_CHARS = 4_000
@@ -20,6 +23,7 @@ _ROOM_FOR_LINKS = 600
 _MENTION_UNITS = len("<@> ") + 20
 _BUTTONS_PER_ROW = 5
 _ROW, _BUTTON, _TEXT_INPUT, _LABEL = 1, 2, 4, 18
+_FILE_UPLOAD = 19
 _PARAGRAPH = 2
 _PRIMARY = 1
 _STYLES = {"plain": 2, "approve": 3, "reject": 4}
@@ -46,18 +50,20 @@ def parts(card: Card) -> list[Card]:
     apart: list[Card] = []
     if utf16_length(_links(card)) > _ROOM_FOR_LINKS:
         apart, card = [Card("", links=(link,)) for link in card.links], card._replace(links=())
-    reserved = len(card.mentions) * _MENTION_UNITS + utf16_length(_links(card))
-    # The status holds names and answers, in which every character may need two units.
-    reserved += MAX_FOOTER_CHARS + 300 if card.ref else 0
+    reserved = _reserved_units(card)
     *first, last = split(card, room=_MAX_UNITS, room_in_last=_MAX_UNITS - reserved, size=_most_units)
     return [*first, *apart, last]
+
+
+def fits(card: Card) -> bool:
+    return utf16_length(_body(card)) <= _MAX_UNITS - _reserved_units(card)
 
 
 def message(card: Card) -> Json:
     """Return the fields that posting and editing share."""
     mentions = "".join(f"<@{id}> " for id in card.mentions)
     return {
-        "content": mentions + literal(card.text) + _links(card) + _footer(card),
+        "content": mentions + _body(card) + _links(card) + _footer(card),
         # Needed on edits too, which otherwise ping whoever the text names.
         "allowed_mentions": {"parse": [], "users": list(card.mentions)},
         "components": _rows(card),
@@ -82,11 +88,28 @@ def form(custom_id: str) -> Json:
         "required": replying,
         "max_length": _MAX_INPUT_CHARS,
     }
+    inputs: dict[str, Json] = {label: field}
+    if custom_id.endswith(FILES_REPLY):
+        files = {"type": _FILE_UPLOAD, "custom_id": "files", "max_values": limits.MAX_INBOUND_FILES}
+        inputs = {"Files": files | {"min_values": 0, "required": False}, label: field | {"required": False}}
     return {
         "custom_id": custom_id,
         "title": title,
-        "components": [{"type": _LABEL, "label": label, "component": field}],
+        "components": [{"type": _LABEL, "label": name, "component": each} for name, each in inputs.items()],
     }
+
+
+def _body(card: Card) -> str:
+    """Return the caller's text, fields and code. Only a label is bold, so no value can pass for a field."""
+    fields = (f"**{literal(label)}:** {literal(value)}" for label, value in card.fields)
+    code = card.code and "```\n{}\n```".format(without_fences(card.code.removesuffix("\n")))
+    return "\n".join(filter(None, (literal(card.text), *fields, code, literal(card.note or ""))))
+
+
+def _reserved_units(card: Card) -> int:
+    # The status holds names and answers, in which every character may need two units.
+    footer = MAX_FOOTER_CHARS + 300 if card.ref else 0
+    return len(card.mentions) * _MENTION_UNITS + utf16_length(_links(card)) + footer
 
 
 def _most_units(text: str) -> int:
@@ -123,7 +146,7 @@ def _how(card: Card) -> str:
 def _rows(card: Card) -> list[Json]:
     buttons = [_button(button) for button in card.buttons]
     if card.ref and not card.ending and not buttons:
-        data = button_data(card.ref, 0) + REPLY
+        data = button_data(card.ref, 0) + (FILES_REPLY if card.accept_files else REPLY)
         buttons = [{"type": _BUTTON, "style": _PRIMARY, "label": "Reply", "custom_id": data}]
     return [
         {"type": _ROW, "components": buttons[start : start + _BUTTONS_PER_ROW]}

@@ -32,14 +32,18 @@ def parts(card: Card) -> list[Card]:
     return split(card, room=_MAX_BLOCKS_CHARS - 500, room_in_last=room, size=_size_at_most)
 
 
+def fits(card: Card) -> bool:
+    reserved = _RESERVED_CHARS if card.ref or card.mentions else 500
+    return _size(_body(card._replace(mentions=()))) <= _MAX_BLOCKS_CHARS - reserved
+
+
 def layout(card: Card) -> Json:
     """Return the `text` and `blocks` of a message.
 
     The card's text goes in rich_text, the one block that parses nothing and keeps line breaks.
     `text` is only what a notification shows.
     """
-    mentions = [element for id in card.mentions for element in (_mention(id), _text(" "))]
-    blocks = [_rich([*mentions, *_linked(card.text), *_links(card)])]
+    blocks = [_body(card)]
     if card.buttons:
         blocks.append({"type": "actions", "elements": _buttons(card)})
     if card.status:
@@ -67,6 +71,27 @@ def ref_in(message: Json) -> str | None:
         for block in message.get("blocks", ())
     )
     return next((found[1] for found in ids if found), None)
+
+
+def _body(card: Card) -> Json:
+    """Return the block with the caller's text, fields, code and links."""
+    mentions = [element for id in card.mentions for element in (_mention(id), _text(" "))]
+    before = [*mentions, *_linked(card.text)]
+    for label, value in card.fields:
+        # Only a label is bold, so no value can pass for another field.
+        before += [_text("\n")] if before else []
+        before += [{**_text(f"{label}: "), "style": {"bold": True}}, *_linked(value)]
+    if not card.code:
+        return _rich([*before, *([_text(f"\n{card.note}")] if card.note else []), *_links(card)])
+    sections = (
+        ("rich_text_section", before),
+        ("rich_text_preformatted", [_text(card.code.removesuffix("\n") or " ")]),
+        ("rich_text_section", [*([_text(card.note)] if card.note else []), *_links(card)]),
+    )
+    return {
+        "type": "rich_text",
+        "elements": [{"type": kind, "elements": each} for kind, each in sections if each],
+    }
 
 
 def _nonce_id(nonce: str) -> str:

@@ -1,12 +1,12 @@
 """Slack as a channel."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from typing import Any
 
 from askwire._channels.base import Channel, Listener, WebhookRequest, WebhookResponse
 from askwire._channels.errors import Ambiguous, ChannelError
-from askwire._channels.slack import blocks, events
+from askwire._channels.slack import blocks, events, files
 from askwire._channels.slack.api import Api, Credentials, SlackRejected
 from askwire._channels.slack.directory import Directory, name_of
 from askwire._channels.slack.markup import escape
@@ -16,6 +16,7 @@ from askwire._rules.chats.card import Card
 from askwire._rules.chats.chat import Chat, Posted
 from askwire._rules.chats.inbound import InboundMessage, Sender
 from askwire._rules.chats.targets import Target
+from askwire._rules.content.files import InboundFile
 
 # `find` looks this much further back, in case Slack's clock is behind ours.
 _CLOCK_MARGIN_S = 60
@@ -23,11 +24,13 @@ _CLOCK_MARGIN_S = 60
 
 class Slack(Channel):
     can_find_posts = True
+    how_to_allow_uploads = files.HOW_TO_ALLOW
 
     def __init__(self, credentials: Credentials) -> None:
         self._credentials = credentials
         self._api = Api(credentials.token, credentials.api_url)
         self._directory = Directory(self._api)
+        self._files = files.Files(self._api, credentials.token, credentials.api_url)
         self._people = People(self._api, self._directory)
         self._senders = Senders(credentials, self._directory)
 
@@ -49,8 +52,18 @@ class Slack(Channel):
     def parts(self, card: Card) -> list[Card]:
         return blocks.parts(card)
 
+    def fits(self, card: Card) -> bool:
+        return blocks.fits(card)
+
     def post(self, chat: Chat, card: Card) -> Posted:
         thread = chat.thread or card.reply_to
+        if card.upload:
+            # Its message has no ts yet, so the file's id names it.
+            return Posted(
+                message=self._files.upload(
+                    chat, card.upload.name, card.data, caption=card.text, thread=thread
+                )
+            )
         response = self._api.write(
             "chat.postMessage",
             channel=chat.id,
@@ -66,15 +79,32 @@ class Slack(Channel):
         return _posted(response)
 
     def find(self, chat: Chat, card: Card, *, since: float) -> Posted | None:
-        if not card.nonce:
+        if not (nonce := card.nonce):
             raise Ambiguous("The post has no nonce to look for.")
+
+        def recognise(message: dict[str, Any]) -> Posted | None:
+            if card.upload:
+                file_id = files.uploaded_in(message, card.text)
+                return Posted(message=file_id) if file_id else None
+            return _posted(message) if blocks.has_nonce(message, nonce) else None
+
         where = {"channel": chat.id, "oldest": f"{max(since - _CLOCK_MARGIN_S, 0):.6f}"}
         try:
             if thread := chat.thread or card.reply_to:
-                return self._search("conversations.replies", card.nonce, ts=thread, **where)
-            return self._search("conversations.history", card.nonce, **where)
+                found = self._search("conversations.replies", recognise, ts=thread, **where)
+            else:
+                found = self._search("conversations.history", recognise, **where)
         except SlackRejected as error:
             raise Ambiguous(f"Slack did not let the bot read the chat ({error.code}).") from None
+        if card.upload and not found:
+            raise Ambiguous("Slack may still be scanning the file.")
+        return found
+
+    def is_shared(self, chat: Chat, upload: str) -> bool:
+        return self._files.is_shared(chat, upload)
+
+    def download(self, file: InboundFile) -> bytes:
+        return self._files.download(file)
 
     def edit(self, chat: Chat, message: str, card: Card) -> None:
         # Without `parse`, an edit links the names in `text` that the post left alone.
@@ -106,11 +136,13 @@ class Slack(Channel):
         mentions = dict.fromkeys(filter(None, map(self._directory.mentionable, card.mentions)))
         return blocks.layout(card._replace(mentions=tuple(mentions)))
 
-    def _search(self, method: str, nonce: str, **where: str) -> Posted | None:
+    def _search(
+        self, method: str, recognise: Callable[[dict[str, Any]], Posted | None], **where: str
+    ) -> Posted | None:
         for page, cursor in self._api.pages(method, limit=200, **where):
             for message in page.get("messages", ()):
-                if self._is_ours(message) and blocks.has_nonce(message, nonce):
-                    return _posted(message)
+                if self._is_ours(message) and (found := recognise(message)):
+                    return found
             if "messages" in page and not cursor and not page.get("has_more"):
                 return None
         raise Ambiguous("Slack did not show all of the chat's recent messages.")

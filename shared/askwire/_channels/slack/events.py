@@ -9,11 +9,12 @@ from urllib.parse import parse_qs
 from askwire._channels.base import Unreadable, WebhookRequest, read_json, same_secret
 from askwire._channels.slack.content import read_content
 from askwire._channels.slack.kinds import SUBTYPES, Kind
-from askwire._channels.slack.payloads import Envelope, Event, Message, Press
+from askwire._channels.slack.payloads import Envelope, Event, Message, Press, SharedFile
 from askwire._channels.slack.senders import Senders
 from askwire._rules.chats.buttons import read_button_data
 from askwire._rules.chats.chat import Chat
 from askwire._rules.chats.inbound import InboundMessage
+from askwire._rules.content.files import InboundFile
 
 _MAX_CLOCK_SKEW_S = 300
 
@@ -103,11 +104,28 @@ def _message(fields: dict[str, Any], channel: str, senders: Senders) -> InboundM
         text=content.text,
         source="app" if through_app else "forwarded" if content.forwarded else "own",
         unreadable=content.unreadable or _kind(fields) is Kind.UNREADABLE,
+        files=_files(fields, senders),
         quoted=thread,
         quotes_bot=message.parent_user_id in (None, *senders.bot_ids),
         mentions_bot=content.mentions_bot,
         order=float(message.ts),
         sent_at=float(message.ts),
+    )
+
+
+def _files(fields: dict[str, Any], senders: Senders) -> tuple[InboundFile, ...]:
+    """Return a message's files, if they are all that its text leaves out."""
+    if not isinstance(listed := fields.get("files"), list) or _kind(fields) is not Kind.OWN:
+        return ()
+    shared = map(SharedFile.try_read, listed)
+    files = [
+        InboundFile.of(file.id, file.name, file.mimetype, file.size) if file else None for file in shared
+    ]
+    rest = fields | {"text": Message.read(fields).text, "files": None, "x_files": None}
+    return (
+        tuple(filter(None, files))
+        if all(files) and not read_content(rest, senders.bot_ids).unreadable
+        else ()
     )
 
 

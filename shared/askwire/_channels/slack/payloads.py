@@ -1,6 +1,6 @@
 """The fields of Slack's webhooks that say who sent what where. `content` reads what a message says."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, StringConstraints
 
@@ -60,6 +60,15 @@ class Message(Payload):
     bot_id: Id | None = None
     app_id: str | None = None
     bot_profile: BotProfile | None = None
+
+
+class SharedFile(Payload):
+    id: Id
+    name: str | None = None
+    mimetype: str | None = None
+    size: int | None = None
+    # Other modes are links to other services, canvases, lists, and files that Slack has hidden.
+    mode: Literal["hosted", "snippet", "file_access"] = "hosted"
 
 
 class Presser(Payload):

@@ -1,5 +1,6 @@
 """Calling Telegram's Bot API."""
 
+import json
 from typing import Any
 
 from pydantic import Field
@@ -44,8 +45,23 @@ class Api:
 
     def call(self, method: str, *, timeout_s: float = http.POST_TIMEOUT_S, **params: Any) -> Any:
         given = {name: value for name, value in params.items() if value is not None}
+        return self._request(method, timeout_s, json=given)
+
+    def send_document(self, file: tuple[str, bytes, str], **params: Any) -> Any:
+        """Upload a file, given as its name, bytes and media type."""
+        form = {
+            name: value if isinstance(value, str) else json.dumps(value)
+            for name, value in params.items()
+            if value is not None
+        }
+        return self._request("sendDocument", http.POST_TIMEOUT_S, data=form, files={"document": file})
+
+    def download(self, path: str) -> bytes:
+        return http.download("Telegram", f"{self._url}/file/bot{self._token}/{path}")
+
+    def _request(self, method: str, timeout_s: float, **content: Any) -> Any:
         url = f"{self._url}/bot{self._token}/{method}"
-        status, headers, body = http.call("Telegram", "POST", url, timeout_s=timeout_s, json=given)
+        status, headers, body = http.call("Telegram", "POST", url, timeout_s=timeout_s, **content)
         if body.get("ok") is True and "result" in body:
             return body["result"]
         parameters = body.get("parameters") or {}

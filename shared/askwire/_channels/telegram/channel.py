@@ -8,7 +8,7 @@ from askwire._cache import Cache
 from askwire._channels import http
 from askwire._channels.base import Channel, Listener, WebhookRequest, WebhookResponse, read_json, same_secret
 from askwire._channels.errors import Ambiguous, ChannelError, Moved, NoSuchChat
-from askwire._channels.telegram import layout, updates
+from askwire._channels.telegram import files, layout, updates
 from askwire._channels.telegram.api import Api, Credentials, TelegramRejected
 from askwire._rules import limits
 from askwire._rules.asks.refusals import Refusal
@@ -16,6 +16,7 @@ from askwire._rules.chats.card import Card
 from askwire._rules.chats.chat import Chat, Posted
 from askwire._rules.chats.inbound import InboundMessage
 from askwire._rules.chats.targets import Target
+from askwire._rules.content.files import InboundFile
 
 _GENERAL_TOPIC = "1"
 _MAX_TOAST_CHARS = 200
@@ -55,6 +56,12 @@ class Telegram(Channel):
 
     def parts(self, card: Card) -> list[Card]:
         return layout.parts(card)
+
+    def fits(self, card: Card) -> bool:
+        return layout.fits(card)
+
+    def download(self, file: InboundFile) -> bytes:
+        return files.download(self._api, file)
 
     def post(self, chat: Chat, card: Card) -> Posted:
         message = self._send(chat, card, http.POST_TIMEOUT_S)
@@ -110,6 +117,16 @@ class Telegram(Channel):
 
     def _send(self, chat: Chat, card: Card, timeout_s: float) -> Any:
         quote = card.reply_to and {"message_id": int(card.reply_to), "allow_sending_without_reply": True}
+        if card.upload:
+            return self._api.send_document(
+                (card.upload.name, card.data, card.upload.media_type),
+                chat_id=chat.id,
+                message_thread_id=chat.thread,
+                reply_parameters=quote,
+                caption=card.text or None,
+                # Otherwise a GIF is converted to a video.
+                disable_content_type_detection=True,
+            )
         return self._api.call(
             "sendMessage",
             timeout_s=timeout_s,

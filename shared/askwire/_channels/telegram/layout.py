@@ -18,6 +18,7 @@ _SHORT_LABEL_CHARS = 12
 _AT_NAME = re.compile(r"(?<!\w)@[A-Za-z0-9_]{2,}")
 # It also drops every entity after the hundredth. The text and the status each get this many.
 _MAX_LITERAL_ENTITIES = 32
+_MAX_ENTITIES = 100
 # It refuses the whole message if a link is invalid to it, such as http://jenkins:8080, which has no dot.
 _LINKABLE = re.compile(
     r"https?://[\w-]+(?:\.[\w-]+)+(?::(?P<port>[1-9][0-9]{0,4}))?(?:[/?#].*)?", re.IGNORECASE
@@ -55,6 +56,16 @@ class _Text:
         self._mark(status, "blockquote", {})
         self.add_literal(status)
 
+    def add_field(self, label: str, value: str) -> None:
+        """Add a line with its label in bold, so that no value can pass for another field."""
+        self.new_line()
+        self._mark(f"{label}:", "bold", {})
+        self.add_literal(f"{label}: ", most_entities=1)
+        self.add_literal(value, most_entities=1)
+
+    def new_line(self) -> None:
+        self.text += "\n" if self.text else ""
+
     def _mark(self, text: str, type: str, fields: Mapping[str, str | int]) -> None:
         """Add an entity for text that is about to be appended."""
         self.entities.append(
@@ -74,11 +85,22 @@ def parts(card: Card) -> list[Card]:
     apart: list[Card] = []
     if _links_length(card) > _ROOM_FOR_LINKS:
         apart, card = [Card("", links=(link,)) for link in card.links], card._replace(links=())
-    # Any character may take two UTF-16 units.
-    reserved = 2 * len(card.mentions) * (_MAX_NAME_CHARS + 1) + _links_length(card)
-    reserved += MAX_FOOTER_CHARS + 300 if card.ref else 0
+    reserved = _reserved_units(card) + _links_length(card)
     *first, last = split(card, room=_MAX_UNITS, room_in_last=_MAX_UNITS - reserved, size=utf16_length)
     return [*first, *apart, last]
+
+
+def fits(card: Card) -> bool:
+    body = layout(card._replace(mentions=(), ref=None, buttons=()), {})
+    # The footer has the status's entities and four more. Telegram splits a bold label around an @name.
+    others = len(card.mentions) + len(card.fields) + (_MAX_LITERAL_ENTITIES + 4 if card.ref else 0)
+    has_room = utf16_length(body["text"]) <= _MAX_UNITS - _reserved_units(card)
+    return has_room and len(body["entities"] or ()) + others <= _MAX_ENTITIES
+
+
+def _reserved_units(card: Card) -> int:
+    """Return the room for the mentions and the footer. Any character may take two UTF-16 units."""
+    return 2 * len(card.mentions) * (_MAX_NAME_CHARS + 1) + (MAX_FOOTER_CHARS + 300 if card.ref else 0)
 
 
 def layout(card: Card, names: Mapping[str, str]) -> Json:
@@ -88,6 +110,14 @@ def layout(card: Card, names: Mapping[str, str]) -> Json:
         text.add(names[id][:_MAX_NAME_CHARS], "text_link", url=f"tg://user?id={id}")
         text.add_literal(" ")
     text.add_literal(card.text)
+    for label, value in card.fields:
+        text.add_field(label, value)
+    if card.code:
+        text.new_line()
+        text.add(card.code.removesuffix("\n") or " ", "pre")
+    if card.note:
+        text.new_line()
+        text.add_literal(card.note, most_entities=1)
     for label, url in card.links:
         text.add_literal("\n")
         text.add_link(label, url)

@@ -8,7 +8,7 @@ from pydantic import AliasChoices, Field
 from askwire._channels.base import utf16_length
 from askwire._channels.content import Part, quotation
 from askwire._channels.payloads import Id, Payload
-from askwire._channels.telegram import words
+from askwire._channels.telegram import files, words
 from askwire._channels.telegram.api import Credentials
 from askwire._channels.telegram.fields import FIELDS
 from askwire._channels.telegram.layout import ref_in
@@ -137,6 +137,8 @@ def read_message(raw: Any, bot: Credentials) -> InboundMessage | None:
         text = _without_leading_mention(text, message, bot)
     command = bool(_COMMAND.match(text))
     unknown_entity = any(entity.type not in words.READABLE_ENTITIES for entity in message.entities)
+    unreadable = Part.UNREADABLE in parts or rich.unreadable or unknown_entity
+    file = None if unreadable else files.file_in(raw)
     in_album, typed = message.media_group_id is not None, "text" in raw
     length = utf16_length(message.text)
     quoted = message.quoted
@@ -149,7 +151,8 @@ def read_message(raw: Any, bot: Credentials) -> InboundMessage | None:
         sender=sender,
         text=text,
         source="forwarded" if Part.FORWARDED in parts else "app" if Part.APP in parts else "own",
-        unreadable=bool(parts & {Part.FILE, Part.UNREADABLE}) or rich.unreadable or unknown_entity,
+        unreadable=unreadable or Part.FILE in parts,
+        files=(file,) if file else (),
         may_continue=in_album or (typed and length >= _SHORTEST_FIRST_PART_UNITS),
         may_be_continuation=in_album or (typed and not command and not parts & {Part.FORWARDED, Part.APP}),
         album=message.media_group_id,

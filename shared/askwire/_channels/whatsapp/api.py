@@ -92,6 +92,20 @@ class Api:
         timeout_s: float = http.POST_TIMEOUT_S,
         **query: str,
     ) -> dict[str, Any]:
+        return self._request(method, path, timeout_s, query, json=json)
+
+    def upload(self, path: str, name: str, data: bytes, media_type: str) -> dict[str, Any]:
+        form = {"messaging_product": "whatsapp", "type": media_type}
+        files = {"file": (name, data, media_type)}
+        return self._request("POST", path, http.POST_TIMEOUT_S, {}, data=form, files=files)
+
+    def download(self, url: str) -> bytes:
+        """Download from an address that this API has just returned. It needs the token too."""
+        return http.download("WhatsApp", url, headers={"Authorization": f"Bearer {self._token}"})
+
+    def _request(
+        self, method: str, path: str, timeout_s: float, query: dict[str, str], **content: Any
+    ) -> dict[str, Any]:
         status, headers, body = http.call(
             "WhatsApp",
             method,
@@ -99,7 +113,7 @@ class Api:
             timeout_s=timeout_s,
             headers={"Authorization": f"Bearer {self._token}"},
             params=query | {"appsecret_proof": self._proof},
-            json=json,
+            **content,
         )
         if status == 200 and "error" not in body:
             return body

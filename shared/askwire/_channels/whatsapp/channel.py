@@ -14,18 +14,23 @@ from askwire._channels.base import (
     read_json,
     same_secret,
 )
-from askwire._channels.errors import Ambiguous, ChannelError, NoSuchChat
-from askwire._channels.whatsapp import layout, updates
+from askwire._channels.errors import Ambiguous, ChannelError, NoSuchChat, Rejected
+from askwire._channels.whatsapp import layout, media, updates
 from askwire._channels.whatsapp.api import PAIR_INTERVAL_S, Api, Credentials, Problem, WindowClosed
 from askwire._channels.whatsapp.ids import PHONE_NUMBER, SCOPED_ID, Tag, token_of
 from askwire._rules.chats.card import Card
 from askwire._rules.chats.chat import Chat, Posted
 from askwire._rules.chats.targets import Target
+from askwire._rules.content.files import InboundFile
 
 _ARRIVED = ("delivered", "read")
 # Which phone number belongs to which business-scoped id is unknown until the person is written to.
 _ANY_PHONE_NUMBER = r"whatsapp:[0-9*]+"
 _ANY_SCOPED_ID = r"whatsapp:[A-Z*]{1,2}\..*"
+_NO_FILES_IN_TEMPLATES = (
+    "WhatsApp delivers files and long code only to someone who has written in the last 24 hours. "
+    "Have them message the business number."
+)
 
 
 class WhatsApp(Channel):
@@ -47,6 +52,16 @@ class WhatsApp(Channel):
     def account(self, handle: str) -> str | None:
         return handle if PHONE_NUMBER.fullmatch(handle) or SCOPED_ID.fullmatch(handle) else None
 
+    def all_parts(self, chat: Chat, card: Card) -> list[Card]:
+        """Every part keeps the correlation id, because the question fails if any part does."""
+        return [part._replace(ref=card.ref) for part in super().all_parts(chat, card)]
+
+    def fits(self, card: Card) -> bool:
+        return layout.fits(card)
+
+    def download(self, file: InboundFile) -> bytes:
+        return media.download(self._api, file)
+
     def parts(self, card: Card) -> list[Card]:
         return layout.parts(card)
 
@@ -56,7 +71,13 @@ class WhatsApp(Channel):
             if card.ref
             else None
         )
-        if chat.fallback and self._credentials.template_name:
+        if card.upload:
+            # No template can hold the file.
+            if chat.fallback:
+                raise Rejected(_NO_FILES_IN_TEMPLATES)
+            number = self._credentials.phone_number_id
+            post = self._send(chat, media.document(self._api, number, card.upload, card.data, card.text), tag)
+        elif chat.fallback and self._credentials.template_name:
             post = self._send_templates(chat, card, tag)
         else:
             post = self._send_free_form(chat, card, tag)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from askwire._channels.base import split, utf16_length
+from askwire._channels.content import without_fences
 from askwire._rules import limits
 from askwire._rules.chats.card import Button, Card, deadline_text
 
@@ -43,8 +44,12 @@ def _monospace(text: str) -> str:
     """Wrap text in backticks, leaving the white space at its ends outside them."""
     if not (core := text.strip()):
         return text
-    # Three backticks would end the monospace, so a zero-width space separates them.
-    return text.replace(core, _FENCE + re.sub("``(?=`)", "``\u200b", core) + _FENCE, 1)
+    return text.replace(core, _fenced(core), 1)
+
+
+def _fenced(text: str) -> str:
+    # A backtick at either end would become part of the fence.
+    return _FENCE + re.sub(r"\A(?=`)|(?<=`)\Z", "\u200b", without_fences(text)) + _FENCE
 
 
 def parts(card: Card) -> list[Card]:
@@ -62,12 +67,18 @@ def parts(card: Card) -> list[Card]:
     return [*(part._replace(ref=card.ref) for part in (*first, *apart)), last]
 
 
+def fits(card: Card) -> bool:
+    room = _MAX_BODY_UNITS if card.buttons else _MAX_TEXT_UNITS
+    footer = _HOW_UNITS + _STATUS_UNITS if card.ref else 0
+    return utf16_length(_body(card) + _links(card)) < room - footer
+
+
 def message(card: Card) -> Json:
     how = f"{card.how_to_answer()} by {deadline_text(card.deadline)}" if card.deadline else None
     # askwire's own lines are quotes. A line of the caller's that starts with ">" is in monospace instead.
     status = card.status and (_monospace(card.status) if _MARKUP.search(card.status) else card.status)
     own = "".join(f"\n> {line}" for line in (status, how) if line)
-    body = f"{literal(card.text)}{_links(card)}\n{own}".strip()
+    body = f"{_body(card)}{_links(card)}\n{own}".strip()
     if not card.buttons:
         return {"type": "text", "text": {"body": body, "preview_url": False}}
     return {"type": "interactive", "interactive": {"body": {"text": body}, **_choices(card.buttons)}}
@@ -75,7 +86,17 @@ def message(card: Card) -> Json:
 
 def templates(card: Card, name: str, language: str) -> list[Json]:
     """Put the card in a template's one variable, which can hold no line breaks or buttons."""
-    lines = [card.text, *(f"{label}: {url}" for label, url in card.links), _how_to_type(card)]
+    fields = (f"{label}: {value}" for label, value in card.fields)
+    # Nor can it hold a run of spaces, so dots show the code's indentation.
+    code = re.sub(r"(?m)^[ \t]+", lambda found: "·" * len(found[0]), card.code or "")
+    lines = [
+        card.text,
+        *fields,
+        code,
+        card.note,
+        *(f"{label}: {url}" for label, url in card.links),
+        _how_to_type(card),
+    ]
     text = " ↵ ".join(" ".join(line.split()) for line in "\n".join(filter(None, lines)).strip().splitlines())
     # A variable cannot hold a quote, so bold marks the status.
     status = f"*Status:* {_monospace(card.status)} ↵ " if card.status else ""
@@ -94,6 +115,17 @@ def reaction(card: Card, message_id: str) -> Json:
 def _most_units(text: str) -> int:
     """Return an upper bound for what `literal` needs. Each address has a colon, and may add two fences."""
     return utf16_length(text) + text.count("`") + _FENCES_UNITS * text.count(":")
+
+
+def _body(card: Card) -> str:
+    code = card.code and _fenced(card.code.removesuffix("\n") or " ")
+    fields = (_field(label, value) for label, value in card.fields)
+    return "\n".join(filter(None, (literal(card.text), *fields, code, literal(card.note or ""))))
+
+
+def _field(label: str, value: str) -> str:
+    """Return a line with its label in bold, unless a mark in the label would spoil that."""
+    return literal(f"{label}: {value}") if re.search("[*_~`]", label) else f"*{label}:* {literal(value)}"
 
 
 def _links(card: Card) -> str:

@@ -9,12 +9,13 @@ from pydantic import AliasChoices, BeforeValidator, ConfigDict, Field, StringCon
 from askwire._channels.base import Unreadable
 from askwire._channels.content import Part
 from askwire._channels.payloads import Id, Payload
-from askwire._channels.whatsapp import words
+from askwire._channels.whatsapp import media, words
 from askwire._channels.whatsapp.api import Problem
 from askwire._channels.whatsapp.ids import token_of
 from askwire._rules.chats.buttons import read_button_data
 from askwire._rules.chats.chat import Chat
 from askwire._rules.chats.inbound import InboundMessage, Sender
+from askwire._rules.content.files import InboundFile
 
 P = TypeVar("P", bound=Payload)
 
@@ -81,6 +82,11 @@ class _Content(Payload):
     @property
     def text(self) -> str:
         return words.text_of(self.type, (self.model_extra or {}).get(self.type))
+
+    @property
+    def files(self) -> tuple[InboundFile, ...]:
+        file = media.file_in(self.type, (self.model_extra or {}).get(self.type))
+        return (file,) if file and not self.context.referred_product else ()
 
     @property
     def tap(self) -> _Tap | None:
@@ -151,6 +157,7 @@ def _filled(envelope: InboundMessage, content: _Content) -> InboundMessage:
         text=content.text,
         source=content.source,
         unreadable=content.unreadable,
+        files=content.files,
         may_continue=in_album,
         may_be_continuation=in_album,
         album="unnamed" if in_album else None,

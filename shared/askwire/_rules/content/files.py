@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from askwire._rules import limits
 from askwire._rules.errors import RequestError
@@ -66,21 +66,25 @@ class InboundFile(Model):
     """A file in a person's message, as the webhook describes it. Its bytes are still on the platform."""
 
     # What the channel needs to download it. It never reaches a caller.
-    handle: str = Field(repr=False, max_length=1_000)
-    name: str = "file"
-    media_type: str = UNKNOWN_TYPE
+    handle: str = Field(repr=False)
+    name: str
+    media_type: str
     size: int | None = None
+    # True once the stack has its own copy.
+    stored: bool = False
 
-    @field_validator("name", mode="before")
     @classmethod
-    def _only_a_name(cls, name: object) -> str:
-        return safe_name(str(name or ""))
-
-    @field_validator("media_type", mode="before")
-    @classmethod
-    def _only_a_type(cls, media_type: object) -> str:
-        bare = str(media_type).partition(";")[0].strip().lower()
-        return bare if re.fullmatch(MEDIA_TYPE_PATTERN, bare) else UNKNOWN_TYPE
+    def of(cls, handle: str, name: str | None, media_type: str | None, size: int | None) -> Self | None:
+        """Describe a file with a safe name and a plain media type. None if the handle cannot be real."""
+        if not re.fullmatch(r"[!-~]{1,1000}", handle):
+            return None
+        bare = (media_type or "").partition(";")[0].strip().lower()
+        return cls(
+            handle=handle,
+            name=safe_name(name or ""),
+            media_type=bare if re.fullmatch(MEDIA_TYPE_PATTERN, bare) else UNKNOWN_TYPE,
+            size=size if size and 0 < size < 2**53 else None,
+        )
 
 
 def safe_name(name: str) -> str:
