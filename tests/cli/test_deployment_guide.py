@@ -12,13 +12,14 @@ from urllib.parse import unquote
 
 import pytest
 
-from askwire import _app
+from askwire import NotApproved, _app
 from askwire._operator.stack import Stack
 from askwire._rules.asks.ask import ref_of
 from askwire._store.asks import Asks
 from askwire.sandbox._chats import Chats
 from askwire.sandbox._emulator import Emulator
 from tests.release.test_packaging import LAMBDA_RUNTIME, link_installed
+from tests.security import grants
 from tests.support import eventually
 
 GUIDE = (Path(__file__).parents[2] / "docs/deploy.md").read_text()
@@ -78,7 +79,7 @@ def test_the_guide_leads_from_an_empty_account_to_an_answer_on_both_platforms(tm
         # One parameter is set outside the file and one in it. An upgrade must keep both.
         set_parameter(emulator.session, "MaxTimeoutSeconds", "86400")
         settings = folder / "samconfig.toml"
-        settings.write_text(settings.read_text().replace('# "Dashboard=true"', '"Dashboard=true"'))
+        settings.write_text(settings.read_text().replace('# "DeletionProtection', '"DeletionProtection'))
         for command in steps("Upgrading"):
             # The code is the same, so the first build serves.
             if command[1] in ("init", "deploy"):
@@ -86,7 +87,7 @@ def test_the_guide_leads_from_an_empty_account_to_an_answer_on_both_platforms(tm
         parameters = Stack(session=emulator.session).parameters
 
     assert len(steps("Five commands")) == 5
-    assert (parameters["MaxTimeoutSeconds"], parameters["Dashboard"]) == ("86400", "true")
+    assert (parameters["MaxTimeoutSeconds"], parameters["DeletionProtection"]) == ("86400", "true")
     (bytecode,) = (folder / ".aws-sam/build/Layer/python/pydantic/__pycache__").glob("main.cpython-313.pyc")
     # The flags of bytecode that stays valid although an archive keeps no file times.
     assert bytecode.read_bytes()[4:8] == b"\1\0\0\0"
@@ -151,6 +152,7 @@ def test_the_restore_procedure_brings_back_what_was_lost_and_reopens_nothing(ask
     back_up, wait, restore, delete = steps("Backup and restore")
 
     aws_cli(box.session, back_up)
+    assert client.redeem(asks["approved"][0]).approved
     asks["rejected later"][1].press("Reject", user="ana")
     eventually(lambda: Asks(Stack(session=box.session).table).get(ref_of(asks["rejected later"][0])).told)
     for item in dynamodb.scan(TableName="askwire-state")["Items"]:
@@ -167,11 +169,34 @@ def test_the_restore_procedure_brings_back_what_was_lost_and_reopens_nothing(ask
         ("reply", False),
         ("cancelled", False),
     ]
+    with pytest.raises(NotApproved):
+        client.redeem(asks["approved"][0])
     eventually(lambda: asks["open"][1].buttons == [])
     assert client.mailbox(agent.key).name == "research"
     assert "pager" in askwire("config", "show").out
     assert "no table 'askwire-restored'" in askwire(*restore[1:]).err
     assert "the stack's own table" in askwire("restore", "askwire-state").err
+
+
+def test_a_stack_deploys_with_every_production_setting(box, tmp_path):
+    key = box.session.client("kms").create_key()["KeyMetadata"]["Arn"]
+    settings = {
+        "DeletionProtection": "true",
+        "Dashboard": "true",
+        "KmsKeyArn": key,
+        "PermissionsBoundaryArn": "arn:aws:iam::aws:policy/PowerUserAccess",
+        "ReservedConcurrency": 20,
+    }
+
+    outputs = box.deploy(_app.write_app(tmp_path), settings)
+
+    stack = Stack(outputs["ApiFunctionName"].removesuffix("-api"), box.session)
+    table = stack.client("dynamodb").describe_table(TableName=f"{stack.name}-state")["Table"]
+    dashboard = stack.client("cloudwatch").get_dashboard(DashboardName=f"{stack.name}-us-east-1")
+    statements = grants.statements_of_policy(stack.client("iam"), outputs["CallerPolicyArn"])
+    assert table["DeletionProtectionEnabled"]
+    assert f"{stack.name}-webhook" in str(json.loads(dashboard["DashboardBody"])["widgets"])
+    assert ("caller", "kms:Decrypt", key) in grants.grants_in("caller", statements)
 
 
 def aws_cli(session, command):

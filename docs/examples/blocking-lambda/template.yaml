@@ -4,7 +4,6 @@ Description: A function that waits for a quick answer, and always ends before it
 
 Parameters:
   AskwireStack: {Type: String, Default: askwire, Description: The askwire stack's name.}
-  CallerPolicyArn: {Type: String, Description: The askwire stack's output of this name.}
   # Under a minute, after which boto3 and the AWS CLI give up on a response and invoke the function again.
   FunctionTimeout: {Type: Number, Default: 55, Description: Seconds.}
 
@@ -19,7 +18,7 @@ Resources:
       Timeout: !Ref FunctionTimeout
       # The client, for Python 3.11 to 3.14 on either architecture.
       Layers: [!Sub "{{resolve:ssm:/askwire/${AskwireStack}/client-layer}}"]
-      Policies: [!Ref CallerPolicyArn]
+      Policies: [!Sub "{{resolve:ssm:/askwire/${AskwireStack}/caller-policy}}"]
       Environment:
         Variables:
           ASKWIRE_STACK: !Ref AskwireStack

@@ -12,6 +12,7 @@ Resources:
     Type: AWS::Serverless::Function
     # Keeps a version that is replaced, since running executions stay on it.
     UpdateReplacePolicy: Retain
+    Metadata: {cfn-lint: {config: {ignore_checks: [W3011]}}}
     Properties:
       CodeUri: src/
       Handler: release.handler

@@ -19,6 +19,9 @@ from askwire._store import config as config_store
 from askwire._store.asks import Asks
 from askwire._store.table import ConditionFailed, Table
 
+# What gives access, and may have been revoked since the backup.
+_NOT_RESTORED = ("tokens",)
+
 
 class Restored(NamedTuple):
     copied: int
@@ -33,7 +36,7 @@ def restore(stack: Stack, table_name: str) -> Restored:
     backup, asks = _open(stack, table_name), Asks(stack.table)
     copied = kept = ended = 0
     for item in backup.scan():
-        if item["pk"].startswith("ask#"):
+        if item["pk"].startswith(("ask#", *_NOT_RESTORED)):
             continue
         try:
             stack.table.put(item, "attribute_not_exists(#pk)")
@@ -44,7 +47,7 @@ def restore(stack: Stack, table_name: str) -> Restored:
     for saved in Asks(backup).scan():
         ask = asks.get(saved.ref)
         if ask is None:
-            ask = _ended(stack, saved)
+            ask = _unredeemable(_ended(stack, saved))
             asks.create(ask, key=None, fingerprint="", replacing=None)
             copied, ended = copied + 1, ended + (not saved.ended)
         else:
@@ -77,6 +80,11 @@ def _ended(stack: Stack, ask: Ask) -> Ask:
     if known is None or isinstance(known, Pending):
         return expire.cancel(ask, time.time())
     return ask.settled(known, time.time())
+
+
+def _unredeemable(ask: Ask) -> Ask:
+    """An approval that is unused in the backup may have been used since, and must not be used twice."""
+    return ask if ask.redemption else ask.but(valid_for_s=None)
 
 
 def _pass_on(stack: Stack, ask: Ask) -> None:
