@@ -13,7 +13,7 @@ import pytest
 from askwire import AsyncClient
 from askwire._client.calls import Calls
 from askwire._mcp.server import build
-from askwire._mcp.session import Session
+from askwire._mcp.session import HeldCalls, Session
 from tests.agents.post import answer, next_mail, texts, to
 from tests.support import PATIENT_S, WAIT_S, eventually
 
@@ -55,7 +55,7 @@ def server(box):
     @asynccontextmanager
     async def server(agent=None, *, hold_s=WAIT_S, max_held=32, stack="askwire"):
         caller = AsyncClient(stack, session=box._caller_session)
-        session = Session(caller, agent_key=agent and agent.key, hold_s=hold_s, max_held=max_held)
+        session = Session(caller, agent_key=agent and agent.key, hold_s=hold_s, held=HeldCalls(max_held))
         async with mcp.Client(build(session), mode="legacy") as client:
             yield Model(client, session)
 
@@ -290,7 +290,7 @@ async def test_mail_that_is_marked_read_just_as_its_call_is_cancelled_is_not_los
         # The server has seen the cancellation once it has answered what was sent after it.
         await model("get_agent", name=bob.name)
         go_on.set()
-        await elsewhere(eventually, lambda: not model.session.held)
+        await elsewhere(eventually, lambda: not model.session.held.count)
 
         assert [each["text"] for each in (await model("read_inbox"))["messages"]] == ["Q3"]
         assert await model("read_inbox") == {"messages": []}

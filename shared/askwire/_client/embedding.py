@@ -40,3 +40,8 @@ def with_policy(client: AsyncAsking, policy: Mapping[str, Any]) -> AsyncAsking:
 async def read_answer(mailbox: AsyncMailbox, ask_id: str) -> Message | None:
     """Return the mail that answered the mailbox's ask, if any, and mark it as read."""
     return await asyncio.to_thread(mailbox._mail.read_answer, ask_id)
+
+
+async def has_unread(mailbox: AsyncMailbox) -> bool:
+    """Return whether the inbox has unread mail, without marking any as read."""
+    return await asyncio.to_thread(mailbox._mail.has_unread)

@@ -64,6 +64,10 @@ class MailCalls:
             if not received:
                 reusable.append(idempotency_key)
 
+    def has_unread(self) -> bool:
+        response = self.calls.call(ReadInbox, "read_inbox", agent_key=self.agent_key, limit=1, peek=True)
+        return bool(response["messages"])
+
     def read_answer(self, ask_id: str) -> Message | None:
         """Return the mail that answered this agent's ask, if any, and mark it as read."""
         response = self.calls.call(Lookup, "get", id=ask_id, agent_key=self.agent_key)
@@ -100,8 +104,12 @@ class Reading:
         if messages or now >= self._stop_at:
             self.found_mail = bool(messages)
             return messages
-        pace_s = next(every_s for until_s, every_s in _PACE_S if now - self._began_at < until_s)
-        return float(min(pace_s, self._stop_at - now))
+        return min(mail_pace_s(now - self._began_at), self._stop_at - now)
+
+
+def mail_pace_s(waited_s: float) -> float:
+    """Return the pause between two looks at an inbox, this far into a wait."""
+    return next(every_s for until_s, every_s in _PACE_S if waited_s < until_s)
 
 
 def _messages(response: dict[str, Any]) -> list[Message]:

@@ -1,19 +1,21 @@
-"""The tools, served over standard input and output."""
+"""The MCP server of the tools, and serving it over standard input and output."""
 
 import asyncio
 import json
 import logging
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 from typing import Any
 
+import anyio
 from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
 from askwire import AsyncClient
 from askwire._mcp import directory, mail, people
-from askwire._mcp.session import Busy, Call, Session
+from askwire._mcp.session import Busy, Call, HeldCalls, Session
 from askwire._mcp.tool import NOT_AN_INSTRUCTION
 from askwire._rules.errors import AskwireError
 from askwire._rules.model import did_you_mean
@@ -30,16 +32,28 @@ _logger = logging.getLogger("askwire")
 
 
 async def serve(client: AsyncClient, *, agent_key: str | None, hold_s: float, max_held: int) -> None:
-    # The client polls on the loop's threads, and waiting calls must not take all of them.
-    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(max_held + _SPARE_THREADS))
-    server = build(Session(client, agent_key=agent_key, hold_s=hold_s, max_held=max_held))
+    reserve_threads(max_held)
+    server = build(Session(client, agent_key=agent_key, hold_s=hold_s, held=HeldCalls(max_held)))
     # Inside this block the SDK turns any stray output to standard error.
     async with stdio_server() as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())
 
 
+def reserve_threads(max_held: int) -> None:
+    """Enlarge the loop's thread pool. The client polls on it, and waiting calls must not take it all."""
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(max_held + _SPARE_THREADS))
+
+
 def build(session: Session) -> Server[Any]:
-    """Build the server on the SDK's low-level API.
+    """Build a server for one agent."""
+    name = f" You are already registered, as {session.agent.name}." if session.agent else ""
+    return build_for(lambda context: (session, anyio.CancelScope()), name)
+
+
+def build_for(
+    state_of: Callable[[ServerRequestContext[Any]], tuple[Session, anyio.CancelScope]], more_instructions: str
+) -> Server[Any]:
+    """Build the server on the SDK's low-level API. `state_of` gives a call's session, and a scope to run in.
 
     The high-level API ignores a misspelt argument, and without `responders` anyone could approve.
     """
@@ -50,15 +64,16 @@ def build(session: Session) -> Server[Any]:
     async def call_tool(
         context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        return await _call(
-            Call(session, context.session.report_progress), params.name, params.arguments or {}
-        )
+        session, scope = state_of(context)
+        call = Call(session, context.session.report_progress)
+        with scope:
+            return await _call(call, params.name, params.arguments or {})
+        raise MCPError(types.CONNECTION_CLOSED, "The call was cancelled, because its connection closed.")
 
-    name = f" You are already registered, as {session.agent.name}." if session.agent else ""
     return Server(
         "askwire",
         version=version("askwire"),
-        instructions=_INSTRUCTIONS + name,
+        instructions=_INSTRUCTIONS + more_instructions,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )

@@ -1,9 +1,9 @@
-"""The state of one server process, and of one tool call."""
+"""The state of one server process, of one agent in it, and of one tool call."""
 
 import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import AbstractContextManager, asynccontextmanager, contextmanager
 
 import anyio
 
@@ -17,12 +17,33 @@ class Busy(Exception):
     """The limit on waiting calls has been reached."""
 
 
+class HeldCalls:
+    """The count of a process's waiting calls, which all of its agents share."""
+
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+        self.count = 0
+
+    @contextmanager
+    def one(self) -> Iterator[None]:
+        """Count the block as a waiting call, or raise `Busy`."""
+        if self.count >= self._limit:
+            raise Busy(
+                f"This server is at its limit of {self._limit} waiting calls. "
+                "Nothing was sent. Try again shortly."
+            )
+        self.count += 1
+        try:
+            yield
+        finally:
+            self.count -= 1
+
+
 class Session:
-    def __init__(self, client: AsyncClient, *, agent_key: str | None, hold_s: float, max_held: int) -> None:
+    def __init__(self, client: AsyncClient, *, agent_key: str | None, hold_s: float, held: HeldCalls) -> None:
         self.anonymous = client
         self.hold_s = hold_s
-        self.max_held = max_held
-        self.held = 0
+        self.held = held
         self.registering = anyio.Lock()
         # The stack is not reached before the first call, so that the server starts whatever its state.
         self.become(unchecked_mailbox(client, agent_key) if agent_key else None)
@@ -56,20 +77,9 @@ class Call:
     def elapsed_s(self) -> float:
         return time.monotonic() - self._began_at
 
-    @contextmanager
-    def held(self) -> Iterator[None]:
+    def held(self) -> AbstractContextManager[None]:
         """Count this as a waiting call, or raise `Busy`. Enter it before anything is sent."""
-        session = self.session
-        if session.held >= session.max_held:
-            raise Busy(
-                f"This server is at its limit of {session.max_held} waiting calls. "
-                "Nothing was sent. Try again shortly."
-            )
-        session.held += 1
-        try:
-            yield
-        finally:
-            session.held -= 1
+        return self.session.held.one()
 
     @asynccontextmanager
     async def reporting(self, doing: str, *, up_to_s: float) -> AsyncIterator[None]:

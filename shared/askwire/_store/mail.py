@@ -84,6 +84,10 @@ class Mail:
             return [message for _, message in unread]
         raise Contended("Other readers kept taking the mail.")
 
+    def peek_unread(self, registration: str, *, limit: int) -> list[StoredMessage]:
+        """Return the oldest unread messages, and leave them unread."""
+        return [message for _, message in self._unread(f"inbox#{registration}", limit, self._table.clock())]
+
     def mark_read(self, stored: StoredMessage) -> None:
         self._table.delete(f"inbox#{stored.to.registration}", stored.order)
 

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, StrictInt, model_validator
+from pydantic import AfterValidator, Field, StrictBool, StrictInt, model_validator
 
 from askwire._rules.asks.requests import AgentKey, Key, MessageId, Request, limited
 from askwire._rules.parties import MAX_BIO_CHARS, RESERVED_NAMES, is_name
@@ -75,6 +75,7 @@ class ReadInbox(Request):
     key: Key | None = Field(
         default=None, description="The same key gets the same mail, so that a retry loses none."
     )
+    peek: StrictBool = Field(default=False, description="Leave the mail unread.")
 
 
 class ReadConversation(Request):

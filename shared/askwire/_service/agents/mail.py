@@ -121,6 +121,8 @@ class AgentMail:
 
     def read_inbox(self, request: ReadInbox) -> dict[str, Any]:
         me = self.identities.registered(request.agent_key)
+        if request.peek:
+            return _messages(self.mail.peek_unread(me.chat_id, limit=request.limit))
         key = request.key or secrets.token_hex(16)
         return _messages(self.mail.take_unread(me.chat_id, limit=request.limit, key=key))
 
