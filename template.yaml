@@ -62,6 +62,11 @@ Parameters:
     Default: "false"
     AllowedValues: ["true", "false"]
     Description: Create a CloudWatch dashboard.
+  HttpApi:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: Add a public HTTPS endpoint, for callers that have a token in place of AWS credentials.
 
 Conditions:
   HasAgentFunctions: !Not [!Equals [!Ref AgentFunctionArns, ""]]
@@ -73,6 +78,7 @@ Conditions:
   HasKmsKey: !Not [!Equals [!Ref KmsKeyArn, ""]]
   HasReservedConcurrency: !Not [!Equals [!Ref ReservedConcurrency, "0"]]
   HasDashboard: !Equals [!Ref Dashboard, "true"]
+  HasHttpApi: !Equals [!Ref HttpApi, "true"]
 
 Globals:
   Function:
@@ -284,6 +290,20 @@ Resources:
                   - lambda:SendDurableExecutionCallbackSuccess
                   - lambda:SendDurableExecutionCallbackFailure
                 Resource: "*"
+
+  # The same operations for callers with a token, so it has the same role and log group. It is a
+  # function of its own so that the API function is never public, and has its own concurrency.
+  Http:
+    Type: AWS::Serverless::Function
+    Condition: HasHttpApi
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-http
+      Handler: http_api.handler
+      Timeout: 29
+      Role: !GetAtt ApiRole.Arn
+      LoggingConfig: {LogGroup: !Ref ApiLogs}
+      # The function checks the bearer token.
+      FunctionUrlConfig: {AuthType: NONE}
 
   # --- The webhook function: what chat platforms call
 
@@ -664,6 +684,15 @@ Resources:
             Metric: {Namespace: AWS/Lambda, MetricName: Throttles, Dimensions: [{Name: FunctionName, Value: !Ref Recovery}]}
             Period: 60
             Stat: Sum
+        - !If
+          - HasHttpApi
+          - Id: http
+            ReturnData: false
+            MetricStat:
+              Metric: {Namespace: AWS/Lambda, MetricName: Throttles, Dimensions: [{Name: FunctionName, Value: !Ref Http}]}
+              Period: 60
+              Stat: Sum
+          - !Ref AWS::NoValue
       EvaluationPeriods: 1
       Threshold: 0
       ComparisonOperator: GreaterThanThreshold
@@ -733,6 +762,10 @@ Outputs:
   ApiFunctionArn:
     Description: The same function, for a state machine's Task.
     Value: !GetAtt Api.Arn
+  HttpApiUrl:
+    Condition: HasHttpApi
+    Description: The HTTPS API's address, for ASKWIRE_URL.
+    Value: !GetAtt HttpUrl.FunctionUrl
   CallerPolicyArn:
     Description: Attach this managed policy to whatever asks.
     Value: !Ref CallerPolicy

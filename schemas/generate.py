@@ -1,4 +1,4 @@
-"""Writes the JSON Schemas beside this file from the models. Run it with `make schemas`."""
+"""Writes the JSON Schemas and the OpenAPI document from the models. Run it with `make schemas`."""
 
 import json
 from pathlib import Path
@@ -9,6 +9,7 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode
 
 import askwire
 from askwire._aws.events import EVENT_SOURCE, EVENT_TYPE
+from askwire._rules.limits import MAX_HTTP_BODY_BYTES
 from askwire._service.entry.api import OPERATIONS
 
 FOLDER = Path(__file__).parent
@@ -90,6 +91,15 @@ WARNINGS = {
     "items": {"type": "string"},
     "type": "array",
 }
+HTTP_ERRORS = {
+    "400": "`RequestError`: the call is wrong, and nothing was sent.",
+    "401": "`Unauthorized`: the token is missing, wrong, expired or revoked.",
+    "404": "`RequestError`: the path is not `/`.",
+    "405": "`RequestError`: the method is not POST.",
+    "409": "`NotApproved`: there is no approval to redeem. The message starts with the reason and a colon.",
+    "413": f"`RequestError`: the body is over {MAX_HTTP_BODY_BYTES:,} bytes.",
+    "503": "`Unavailable`: the call may have taken effect. Call again with the same key.",
+}
 
 
 class WireForm(GenerateJsonSchema):
@@ -124,10 +134,9 @@ def schemas() -> dict[str, str]:
         "error": _schema(Error, "serialization"),
         "outcome-event": _schema(OutcomeEvent, "serialization"),
     }
-    return {
-        f"{name}.json": json.dumps({"$schema": WireForm.schema_dialect, **schema}, indent=2) + "\n"
-        for name, schema in found.items()
-    }
+    documents = {name: {"$schema": WireForm.schema_dialect, **schema} for name, schema in found.items()}
+    documents["openapi"] = _openapi(found["request"], found["response"], found["error"])
+    return {f"{name}.json": json.dumps(document, indent=2) + "\n" for name, document in documents.items()}
 
 
 def _schema(kind: Any, mode: JsonSchemaMode) -> Schema:
@@ -156,6 +165,48 @@ def _responses() -> Schema:
         "anyOf": [{"$ref": f"#/$defs/{op}"} for op in found],
         "$defs": found | definitions,
     }
+
+
+def _openapi(request: Schema, response: Schema, error: Schema) -> Schema:
+    """Describe the HTTPS API with the same schemas. OpenAPI 3.1 uses their dialect."""
+
+    def content(name: str) -> Schema:
+        return {"content": {"application/json": {"schema": {"$ref": f"#/$defs/{name}"}}}}
+
+    shared = request["$defs"].keys() & response["$defs"].keys()
+    assert all(request["$defs"][name] == response["$defs"][name] for name in shared), shared
+    models = {op: f"#/$defs/{model.__name__}" for op, (model, _) in OPERATIONS.items()}
+    operation = {
+        "operationId": "call",
+        "summary": "Run the operation that `op` names. None waits for an answer: call `get` again.",
+        "requestBody": {"required": True, **content("Request")},
+        "responses": {
+            "200": {"description": "The schema that is named like the operation.", **content("Response")},
+            **{status: {"description": text, **content("Error")} for status, text in HTTP_ERRORS.items()},
+            "429": {"description": "Lambda has no concurrency left. Call again after a pause."},
+        },
+    }
+    document = {
+        "openapi": "3.1.0",
+        "info": {"title": "askwire", "version": "1", "description": "The stack's HTTPS API."},
+        "servers": [{"url": "{HttpApiUrl}", "variables": {"HttpApiUrl": {"default": "https://localhost"}}}],
+        "security": [{"token": []}],
+        "paths": {"/": {"post": operation}},
+        "components": {
+            "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+            "schemas": {
+                "Request": {
+                    "oneOf": request["oneOf"],
+                    "discriminator": {"propertyName": "op", "mapping": models},
+                },
+                "Response": {"anyOf": response["anyOf"]},
+                "Error": {**error, "description": "The body of an error response."},
+                **request["$defs"],
+                **response["$defs"],
+            },
+        },
+    }
+    return json.loads(json.dumps(document).replace("#/$defs/", "#/components/schemas/"))
 
 
 if __name__ == "__main__":

@@ -65,7 +65,7 @@ def sandbox():
     """The process's sandbox, not reset. Tests take `box`; wider fixtures may deploy apps into this."""
     from askwire.sandbox import Sandbox
 
-    with Sandbox() as running:
+    with Sandbox(parameters={"HttpApi": "true"}) as running:
         yield running
 
 

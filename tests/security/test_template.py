@@ -52,7 +52,8 @@ def needs(resources, name):
 
 def metrics(alarm):
     """The name of each metric that an alarm watches, and the resource that it is about."""
-    watched = [each["MetricStat"]["Metric"] for each in alarm.get("Metrics", ()) if "MetricStat" in each]
+    queries = [each["Fn::If"][1] if "Fn::If" in each else each for each in alarm.get("Metrics", ())]
+    watched = [each["MetricStat"]["Metric"] for each in queries if "MetricStat" in each]
     return [(each["MetricName"], each["Dimensions"][0]["Value"]) for each in watched or [alarm]]
 
 
@@ -94,14 +95,26 @@ def test_every_state_is_reached_and_leads_somewhere(written, machine):
     assert all(("Next" in state) != state.get("End", False) for state in states.values())
 
 
-def test_the_function_url_has_both_permissions_and_nothing_else_is_public(resources):
+def test_each_function_url_has_both_permissions_and_nothing_else_is_public(resources):
     public = [each for each in of_type(resources, "Lambda::Permission").values() if each["Principal"] == "*"]
 
-    webhook = {"FunctionName": {"Ref": "Webhook"}, "Principal": "*"}
-    assert sorted(public, key=lambda each: each["Action"]) == [
-        {**webhook, "Action": "lambda:InvokeFunction", "InvokedViaFunctionUrl": True},
-        {**webhook, "Action": "lambda:InvokeFunctionUrl", "FunctionUrlAuthType": "NONE"},
+    assert sorted(public, key=lambda each: (each["FunctionName"]["Ref"], each["Action"])) == [
+        {"FunctionName": {"Ref": function}, "Principal": "*", **permission}
+        for function in ("Http", "Webhook")
+        for permission in (
+            {"Action": "lambda:InvokeFunction", "InvokedViaFunctionUrl": True},
+            {"Action": "lambda:InvokeFunctionUrl", "FunctionUrlAuthType": "NONE"},
+        )
     ]
+
+
+def test_the_https_api_exists_only_when_it_is_turned_on(resources, deployment):
+    conditions = {name: each.get("Condition") for name, each in resources.items() if name.startswith("Http")}
+
+    assert len(conditions) == 4
+    assert set(conditions.values()) == {"HasHttpApi"}
+    assert "HttpApiUrl" not in deployment.outputs
+    assert not conditions.keys() & deployment.resources.keys()
 
 
 def test_only_its_own_rule_may_invoke_the_recovery_function(resources):
@@ -131,7 +144,8 @@ def test_nothing_runs_before_its_role_and_its_log_group_exist(resources):
     (mapping,) = of_type(resources, "Lambda::EventSourceMapping")
 
     for function in of_type(resources, "Lambda::Function"):
-        assert {f"{function}Role", f"{function}Logs"} <= needs(resources, function)
+        owner = "Api" if function == "Http" else function
+        assert {f"{owner}Role", f"{owner}Logs"} <= needs(resources, function)
     assert {"RecoveryRole", "DeadLetters"} <= needs(resources, mapping)
     # A policy that is a resource of its own could be attached after the mapping was made.
     assert not of_type(resources, "IAM::Policy")

@@ -6,10 +6,10 @@ from typing import Any
 
 from askwire._client.async_asking import AsyncAsking
 from askwire._client.async_mailbox import AsyncMailbox
-from askwire._client.aws_transport import AwsTransport
 from askwire._client.calls import Calls
 from askwire._client.invocation import LambdaContext
 from askwire._client.mail import MailCalls
+from askwire._client.routing import transport_for
 
 
 class AsyncClient(AsyncAsking):
@@ -21,13 +21,14 @@ class AsyncClient(AsyncAsking):
         *,
         caller: str | None = None,
         session: Any = None,
+        url: str | None = None,
+        token: str | None = None,
         origin: str | None = None,
         policy: Mapping[str, Any] | None = None,
         lambda_context: LambdaContext | None = None,
     ) -> None:
-        self._calls = Calls(
-            AwsTransport(stack, session, caller), origin=origin, policy=policy, lambda_context=lambda_context
-        )
+        transport = transport_for(stack=stack, session=session, caller=caller, url=url, token=token)
+        self._calls = Calls(transport, origin=origin, policy=policy, lambda_context=lambda_context)
 
     async def register(self, name: str, bio: str = "") -> AsyncMailbox:
         return AsyncMailbox(await asyncio.to_thread(MailCalls.register, self._calls, name, bio))

@@ -24,6 +24,8 @@ _session_locks: dict[int, threading.Lock] = {}
 
 
 class AwsTransport:
+    reads_outcome_table = True
+
     def __init__(self, stack: str | None = None, session: Any = None, caller: str | None = None) -> None:
         self.stack = _names.stack_name(stack)
         self.caller = caller_name(caller)

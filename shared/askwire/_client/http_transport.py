@@ -9,7 +9,7 @@ from typing import Any
 
 import httpx
 
-from askwire._client.transport import Retryable
+from askwire._client.transport import Retryable, Throttled
 from askwire._rules import ids, tokens
 from askwire._rules.asks.outcomes import Outcome, Pending, parse_outcome
 from askwire._rules.errors import NotApproved, RequestError, Unavailable
@@ -40,7 +40,7 @@ class HttpTransport:
                 headers={"authorization": f"Bearer {self._token}", "content-type": "application/json"},
                 timeout=httpx.Timeout(timeout_s, connect=_CONNECT_TIMEOUT_S),
             )
-        except httpx.HTTPError as error:
+        except (httpx.HTTPError, UnicodeError) as error:
             # Not chained: the error holds the request, and so the token.
             cause = str(error) or type(error).__name__
             raise Retryable(f"{self._url.netloc.decode()} could not be reached: {cause}") from None
@@ -75,7 +75,9 @@ class HttpTransport:
                 f"{host} refused the token: it is wrong, expired or revoked. "
                 "Check ASKWIRE_TOKEN, or get a new one with `askwire token create`."
             )
-        if status in (408, 429) or status >= 500:
+        if status == 429:
+            raise Throttled(f"{host} has no concurrency left just now (HTTP 429).")
+        if status == 408 or status >= 500:
             raise Retryable(message if kind == "Unavailable" else f"{host} answered with HTTP {status}.")
         raise Unavailable(f"{host} did not answer as askwire does (HTTP {status}). The URL must be {_WHERE}.")
 

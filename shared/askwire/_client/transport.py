@@ -24,6 +24,9 @@ class Transport(Protocol):
     A failure is `Retryable`, or a plain `Unavailable` if trying again cannot help.
     """
 
+    # Whether `read_outcome` reads the table directly, which is cheaper than running a function.
+    reads_outcome_table: bool
+
     def call(self, request: Mapping[str, Any], *, timeout_s: float) -> dict[str, Any]:
         """Run one operation of the JSON API. Raise `RequestError` if the stack refuses the request."""
         ...

@@ -25,6 +25,8 @@ MAX_WAITERS = 25
 MAX_CONTEXT_BYTES = 8 * 1024
 MAX_CONTEXT_DEPTH = 16
 MAX_WEBHOOK_BYTES = 4 * 1024 * 1024
+# Room for the largest content as base64, inside Lambda's 6 MiB.
+MAX_HTTP_BODY_BYTES = 6_000_000
 # Room for Slack's 40,000 characters at four bytes each, inside Step Functions' 256 KiB.
 MAX_REPLY_BYTES = 170_000
 

@@ -107,7 +107,8 @@ def clarify(question: str) -> str:
 def _client() -> _calling.Asker | None:
     if (client := _bound.get()) is not None:
         return client
-    return Client() if os.environ.get("ASKWIRE_STACK", "").strip() else None
+    configured = any(os.environ.get(name, "").strip() for name in ("ASKWIRE_STACK", "ASKWIRE_URL"))
+    return Client() if configured else None
 
 
 def _json(report: _wording.Report) -> str:

@@ -91,7 +91,9 @@ class Sandbox:
     def env(self) -> dict[str, str]:
         """Variables that make another process this stack's operator: `{**os.environ, **box.env}`."""
         self._require_running()
-        return {**self._emulator.env, **self._chats.env(), "ASKWIRE_STACK": STACK}
+        # The user's own URL and token would lead a client to another stack.
+        own = {"ASKWIRE_STACK": STACK, "ASKWIRE_URL": "", "ASKWIRE_TOKEN": ""}
+        return {**self._emulator.env, **self._chats.env(), **own}
 
     @property
     def outputs(self) -> dict[str, str]:
@@ -236,7 +238,7 @@ class Sandbox:
         if self._read_secrets() != self._secrets:
             self._store_secrets()
             # Functions cache secrets, and the lack of one.
-            self._emulator.retire_workers(*_ASKING, f"{STACK}-conversation")
+            self._emulator.retire_workers(*_ASKING, f"{STACK}-conversation", f"{STACK}-http")
             self._emulator.warm(*_ASKING)
 
     def _read_secrets(self) -> object:

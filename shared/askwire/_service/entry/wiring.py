@@ -56,6 +56,7 @@ if TYPE_CHECKING:
     from askwire._store.directory import Directory
     from askwire._store.journal import Journal
     from askwire._store.mail import Mail
+    from askwire._store.tokens import Tokens
 
 
 class Services:
@@ -147,6 +148,12 @@ class Services:
         from askwire._store.journal import Journal
 
         return Journal(self.table)
+
+    @cached_property
+    def tokens(self) -> "Tokens":
+        from askwire._store.tokens import Tokens
+
+        return Tokens(self.table)
 
     # --- Asks
 
