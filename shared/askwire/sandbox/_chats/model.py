@@ -5,8 +5,11 @@ from __future__ import annotations
 import itertools
 import re
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal, NamedTuple, Protocol
+
+from askwire._rules.content.files import File
 
 from .changes import Changes
 from .server import Json
@@ -38,6 +41,8 @@ class Shown:
     buttons: dict[str, Json] = field(default_factory=dict)  # by label
     links: list[Link] = field(default_factory=list)
     mentions: list[str] = field(default_factory=list)
+    code: list[str] = field(default_factory=list)  # the parts of `text` that are blocks of monospace
+    files: list[File] = field(default_factory=list)
 
 
 @dataclass(eq=False)
@@ -86,6 +91,15 @@ class Platform(Protocol):
         reply_to: Message | None = None,
         media: Media | None = None,
     ) -> Webhook: ...
+    def write_files(
+        self,
+        room: Room,
+        thread: str | None,
+        name: str | None,
+        text: str,
+        reply_to: Message | None,
+        files: Sequence[File],
+    ) -> Webhook: ...
     def pressed(self, message: Message, seen: Json, button: Json, user: User, text: str) -> Webhook: ...
     def message_edited(self, message: Message, user: User, text: str) -> Webhook: ...
     def message_deleted(self, message: Message, user: User) -> Webhook: ...
@@ -98,6 +112,8 @@ class Message:
     `mentions` holds the names of the users who were pinged, and `@here`, `@channel`, `@everyone`
     or `@<group id>` for groups. A ping cannot be taken back, so an edit only adds to it.
     `buttons` holds the labels of those that call the bot; a button that opens a URL is in `links`.
+    `code` holds the parts of `text` that are shown as blocks of monospace. Each of `files` has a `name` and
+    a `content`.
     """
 
     def __init__(
@@ -134,6 +150,8 @@ class Message:
         self.buttons: list[str] = []
         self.links: list[Link] = []
         self.mentions: list[str] = []
+        self.code: list[str] = []
+        self.files: list[File] = []
 
     def __repr__(self) -> str:
         return f"<Message from {self.author} in {self.chat.target}: {self.text!r} {self.buttons}>"
@@ -143,8 +161,12 @@ class Message:
         """The chat, or the thread, that the message is in."""
         return Chat(self._standin, self.room.id, self.thread)
 
-    def reply(self, text: str, user: str | None = None, *, send: bool = True) -> Webhook:
+    def reply(
+        self, text: str = "", user: str | None = None, *, files: Sequence[File] = (), send: bool = True
+    ) -> Webhook:
         """Answer in the message's thread, by quoting it, or through its Reply button on Discord."""
+        if files:
+            return self._standin.write_files(self.room, self.thread, user, text, self, files).start(send)
         return self._standin.write(self.room, self.thread, user, text, reply_to=self).start(send)
 
     def reply_with(self, media: Media, user: str | None = None, *, send: bool = True) -> Webhook:
@@ -183,6 +205,7 @@ class Message:
         self._pressable |= {label: (button, raw) for label, button in shown.buttons.items()}
         self.mentions = list(dict.fromkeys(self.mentions + shown.mentions))
         self.links = list(dict.fromkeys(shown.links))
+        self.code, self.files = shown.code, shown.files or self.files
         self.raw, self.text, self.buttons = raw, shown.text, list(shown.buttons)
         self.version = self._standin.changes.bump()
 
@@ -280,8 +303,12 @@ class Chat:
             message.room.unseen.remove(message)
             return message
 
-    def say(self, text: str, user: str | None = None, *, send: bool = True) -> Webhook:
+    def say(
+        self, text: str = "", user: str | None = None, *, files: Sequence[File] = (), send: bool = True
+    ) -> Webhook:
         """Write a message that quotes nothing. On Discord this is the command /ask."""
+        if files:
+            return self._standin.write_files(self.room, self.thread, user, text, None, files).start(send)
         return self._standin.write(self.room, self.thread, user, text).start(send)
 
     def say_with(self, media: Media, user: str | None = None, *, send: bool = True) -> Webhook:

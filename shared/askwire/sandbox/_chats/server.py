@@ -9,9 +9,13 @@ import sys
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from email.parser import Parser
+from email.policy import HTTP
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
+
+from askwire._rules.content.files import File
 
 Json = dict[str, Any]
 
@@ -29,16 +33,32 @@ class Request:
         params: Json = dict(parse_qsl(self.query, keep_blank_values=True))
         if not self.body:
             return params
+        if self.headers.get("content-type", "").startswith("multipart/form-data"):
+            return params | self._form_data()
         if "json" not in self.headers.get("content-type", ""):
             return params | dict(parse_qsl(self.body.decode(), keep_blank_values=True))
         body = json.loads(self.body)
         return params | (body if isinstance(body, dict) else {"items": body})
 
+    def _form_data(self) -> Json:
+        """Return the fields of a multipart body. A file is a `File`."""
+        read_headers = Parser(policy=HTTP).parsestr
+        boundary = read_headers(f"Content-Type: {self.headers['content-type']}").get_boundary("")
+        fields: Json = {}
+        for part in (b"\r\n" + self.body).split(f"\r\n--{boundary}".encode())[1:-1]:
+            head, _, content = part.partition(b"\r\n\r\n")
+            headers = read_headers(head.decode().strip())
+            name, filename = headers.get_param("name", header="content-disposition"), headers.get_filename()
+            fields[str(name)] = (
+                File(filename, content, headers.get_content_type()) if filename else content.decode()
+            )
+        return fields
+
 
 @dataclass(frozen=True)
 class Response:
     status: int
-    body: Any = None  # JSON, or a string that is sent as it is
+    body: Any = None  # JSON, or a string or bytes that are sent as they are
     headers: Mapping[str, str] = field(default_factory=dict)
 
 
@@ -88,7 +108,9 @@ class _Handler(BaseHTTPRequestHandler):
         if response is None:
             self.close_connection = True
             return
-        if isinstance(response.body, str | None):
+        if isinstance(response.body, bytes):
+            kind, content = "application/octet-stream", response.body
+        elif isinstance(response.body, str | None):
             kind, content = "text/html", (response.body or "").encode()
         else:
             kind, content = "application/json", json.dumps(response.body).encode()

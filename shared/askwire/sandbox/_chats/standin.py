@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import contextlib
 import json
+import mimetypes
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, ClassVar
 
 import httpx
+
+from askwire._rules.content.files import File
 
 from .changes import Changes
 from .model import Media, Message, Room, Shown, User
@@ -50,6 +53,7 @@ class StandIn(ABC):
         self.calls: list[Call] = []
         self.webhooks: list[Webhook] = []
         self.slow_webhooks: list[SlowWebhook] = []
+        self.hosted: dict[str, File] = {}  # the files that can be downloaded, by id
         self.faults: list[Fault] = []
         self.buckets: Buckets | None = None
         for name in SAMPLE_USERS:
@@ -148,6 +152,31 @@ class StandIn(ABC):
         """Write a message as the named user, and return its unsent webhook."""
         with self.changes.lock:
             return self.written(room, thread, self.speaker(room, name), text, reply_to, media)
+
+    def write_files(
+        self,
+        room: Room,
+        thread: str | None,
+        name: str | None,
+        text: str,
+        reply_to: Message | None,
+        files: Sequence[File],
+    ) -> Webhook:
+        """Send files as the named user, with any words, and return the unsent webhook."""
+        with self.changes.lock:
+            return self.files_sent(room, thread, self.speaker(room, name), text, reply_to, files)
+
+    def files_sent(
+        self,
+        room: Room,
+        thread: str | None,
+        user: User,
+        text: str,
+        reply_to: Message | None,
+        files: Sequence[File],
+    ) -> Webhook:
+        """Show a person's files, and build the webhook. If there are several webhooks, it sends the rest."""
+        raise ValueError(f"Nobody can send a file in that way on {self.name}.")
 
     @abstractmethod
     def written(
@@ -305,6 +334,10 @@ def decode_fields(params: Json, names: Iterable[str]) -> Json:
             with contextlib.suppress(ValueError):
                 params[name] = json.loads(params[name])
     return params
+
+
+def media_type_of(file: File) -> str:
+    return file.media_type or mimetypes.guess_type(file.name)[0] or "application/octet-stream"
 
 
 def present(**fields: Any) -> Json:

@@ -204,3 +204,11 @@ def _is_loopback(host: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host == "localhost" or host.endswith(".localhost")
+
+
+def in_order(webhooks: list[Webhook]) -> Webhook:
+    """Return the first webhook, set up so that sending it also sends the rest."""
+    first, *rest = webhooks
+    if rest:
+        first.then = lambda _: in_order(rest)
+    return first

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import math
 import re
 import time
@@ -11,8 +12,8 @@ from typing import Any
 from ..model import Message, Room
 from ..server import Json, Request, Response
 from ..traffic import Call, Rate
-from .forms import check_command, invalid, refuse
-from .guild import APPLICATION_ID, channel_json, user_json
+from .forms import MAX_FILE_BYTES, MAX_FILES, check_command, invalid, refuse
+from .guild import APPLICATION_ID, channel_json, files_in, user_json
 from .interactions import DEFER_POST, Interaction, Interactions
 
 NONCE_LIFE_S = 180
@@ -61,15 +62,20 @@ class Discord(Interactions):
         self._create_command(_ASK_COMMAND)
         self.archived: set[str] = set()  # the ids of threads
         self.without_history: set[str] = set()  # the ids of channels that deny Read Message History
+        self.without_attachments: set[str] = set()  # the ids of channels that deny Attach Files
         self._nonces: dict[str, Message] = {}
         self._verified: dict[str, bool] = {}
 
     def read(self, request: Request) -> Call:
+        if download := re.fullmatch(r"/discord/attachments/(\d+)", request.path):
+            return Call("download", {"id": download[1]})
+        params = request.params()
+        params |= json.loads(params.pop("payload_json", "{}"))
         line = f"{request.verb} {request.path.removeprefix('/discord' + self.api_path)}"
         for method, route in ROUTES.items():
             if match := re.fullmatch(route, line):
-                return Call(method, request.params() | match.groupdict())
-        return Call(line, request.params())
+                return Call(method, params | match.groupdict())
+        return Call(line, params)
 
     def prepare(self, call: Call, request: Request) -> None:
         url = call.params.get("interactions_endpoint_url")
@@ -81,6 +87,8 @@ class Discord(Interactions):
         return ROUTES
 
     def perform(self, call: Call, request: Request) -> Response:
+        if call.method == "download" and call.params["id"] in self.hosted:
+            return Response(200, self.hosted[call.params["id"]].content)
         if call.method not in ROUTES:
             raise refuse(404, 0, "404: Not Found")
         if "/(?P<token>" not in ROUTES[call.method]:  # an interaction's token needs no bot token
@@ -198,6 +206,11 @@ class Discord(Interactions):
         room, thread = self._channel(params)
         if room.owner and (room.owner.blocks_bot or room.owner.is_bot):
             raise refuse(403, 50007, "Cannot send messages to this user")
+        files = files_in(params)
+        if files and room.id in self.without_attachments:
+            raise refuse(403, *ERRORS[403])
+        if len(files) > MAX_FILES or any(len(file.content) > MAX_FILE_BYTES for file in files):
+            raise refuse(413, 40005, "Request entity too large")
         nonce = str(params.get("nonce") or "")
         if len(nonce) > 25:
             raise invalid("nonce", "Must be 25 or fewer characters long.")

@@ -9,7 +9,9 @@ from ..server import Json, Response
 from ..traffic import Refused
 
 ROW, BUTTON, TEXT_INPUT, TEXT_DISPLAY, LABEL = 1, 2, 4, 10, 18
+FILE_UPLOAD = 19
 LINK_STYLE = 5
+MAX_FILES, MAX_FILE_BYTES = 10, 10 * 1024**2
 MAX_CONTENT_CHARS = 2000
 MAX_EMBEDS_CHARS = 6000
 MAX_INPUT_CHARS = 4000
@@ -26,7 +28,7 @@ def invalid(field: str, problem: str) -> Refused:
 
 def check_message(body: Json) -> None:
     embeds, rows = body.get("embeds") or [], body.get("components") or []
-    if not (_length(body, "content", MAX_CONTENT_CHARS) or embeds or rows):
+    if not (_length(body, "content", MAX_CONTENT_CHARS) or embeds or rows or body.get("attachments")):
         raise refuse(400, 50006, "Cannot send an empty message")
     _count("embeds", embeds, 0, 10)
     if sum(map(_embed, embeds)) > MAX_EMBEDS_CHARS:
@@ -62,6 +64,15 @@ def check_modal(modal: Json) -> None:
             _length(part, "content", 4000, required=True)
             continue
         field = text_input(part)
+        if field["type"] == FILE_UPLOAD and part["type"] == LABEL:
+            _length(part, "label", 45, required=True)
+            _length(field, "custom_id", 100, required=True)
+            least = field.get("min_values", 1)
+            if not field.get("required", True) <= least <= field.get("max_values", 1) <= MAX_FILES:
+                raise invalid(
+                    "components", f"A file upload takes up to {MAX_FILES}, and one if it is required."
+                )
+            continue
         if field["type"] != TEXT_INPUT or field.get("style") not in (1, 2):
             raise invalid("components", "Must be a text input of style 1 or 2.")
         if part["type"] == LABEL and "label" in field:

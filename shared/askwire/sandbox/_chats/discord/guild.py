@@ -8,9 +8,11 @@ from datetime import UTC, datetime
 
 from nacl.signing import SigningKey
 
+from askwire._rules.content.files import File
+
 from ..model import Message, Room, User
 from ..server import Json
-from ..standin import BOT_NAME, StandIn
+from ..standin import BOT_NAME, StandIn, media_type_of
 from .forms import check_mentions, check_message
 from .text import draw, pinged
 
@@ -85,14 +87,23 @@ class Guild(StandIn):
             "timestamp": now(),
             "edited_timestamp": None,
             "flags": body.get("flags") or 0,
-            "attachments": [],
+            "attachments": [self.attachment(file) for file in files_in(body)],
             "pinned": False,
             "tts": False,
         }
         if reply_to:
             raw["message_reference"] = {"type": 0, "message_id": reply_to.id, "channel_id": thread or room.id}
         raw = self._filled(raw | CONTENT_FIELDS, body, parse)
+        message.files = files_in(body)
         return self.publish(message, raw, draw(raw, self._names()))
+
+    def attachment(self, file: File) -> Json:
+        """Store a file, and return the object that describes it. Its signed address needs no token."""
+        id = self.snowflake()
+        self.hosted[id] = file
+        url = f"{self.base_url}/attachments/{id}?hm={secrets.token_hex(32)}"
+        facts = {"filename": file.name, "content_type": media_type_of(file), "size": len(file.content)}
+        return {"id": id, "url": url, "proxy_url": url, **facts}
 
     def edit(self, message: Message, body: Json) -> Message:
         # An edit forgets the allowed_mentions that the message was posted with.
@@ -115,6 +126,10 @@ class Guild(StandIn):
     def _names(self) -> dict[str, str]:
         users = {user.id: user.name for user in (self.bot, *self.users.values())}
         return users | {room.id: room.name for room in self.rooms.values()}
+
+
+def files_in(body: Json) -> list[File]:
+    return [file for name, file in body.items() if name.startswith("files[") and isinstance(file, File)]
 
 
 def now() -> str:

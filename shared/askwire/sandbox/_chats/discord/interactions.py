@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import logging
 import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import httpx
+
+from askwire._rules.content.files import File
 
 from ..model import Media, Message, Room, Shown, User
 from ..server import Json
 from ..traffic import Refused
 from ..webhooks import Signature, Webhook
 from .forms import (
+    FILE_UPLOAD,
     LABEL,
     MAX_INPUT_CHARS,
     TEXT_DISPLAY,
@@ -68,10 +72,26 @@ class Interactions(Guild):
             raise ValueError(f"Discord sends no {media} over HTTP.")
         if reply_to is None:
             return super().write(room, thread, name, text)
+        return self._reply(reply_to, name, text, ())
+
+    def write_files(
+        self,
+        room: Room,
+        thread: str | None,
+        name: str | None,
+        text: str,
+        reply_to: Message | None,
+        files: Sequence[File],
+    ) -> Webhook:
+        if reply_to is None:
+            return super().write_files(room, thread, name, text, None, files)
+        return self._reply(reply_to, name, text, files)
+
+    def _reply(self, reply_to: Message, name: str | None, text: str, files: Sequence[File]) -> Webhook:
         press = reply_to.press("Reply", name, text, send=False)
         press.then = None  # so that the caller decides when the modal is submitted
         press.send()
-        return self.submit(press, text) or press
+        return self.submit(press, text, files) or press
 
     def written(
         self,
@@ -92,16 +112,23 @@ class Interactions(Guild):
         press.then = lambda sent: self.submit(sent, text)
         return press
 
-    def submit(self, press: Webhook, text: str) -> Webhook | None:
+    def submit(self, press: Webhook, text: str, files: Sequence[File] = ()) -> Webhook | None:
         """Fill in the modal that a press opened, if it opened one and the app would let `text` go."""
         with self.changes.lock:
             opened = self.interactions.get(press.payload["token"])
             if not (opened and opened.response and opened.response["type"] == MODAL):
                 return None
             modal, filled, left = opened.response["data"], [], text
+            attachments = {each["id"]: each for each in map(self.attachment, files)}
+            room_for = sum(_most_files(part) for part in modal["components"])
+            if len(files) > room_for:
+                raise ValueError(f"This modal takes {room_for} files, not {len(files)}.")
             for number, part in enumerate(modal["components"], 1):
                 entry: Json = {"type": part["type"], "id": 2 * number - 1}
-                if part["type"] != TEXT_DISPLAY:
+                if _most_files(part):
+                    chosen = {"custom_id": part["component"]["custom_id"], "values": list(attachments)}
+                    entry["component"] = {"type": FILE_UPLOAD, "id": 2 * number, **chosen}
+                elif part["type"] != TEXT_DISPLAY:
                     field = text_input(part)
                     if len(left) > (limit := field.get("max_length", MAX_INPUT_CHARS)):
                         raise ValueError(f"This modal takes {limit} characters, not {len(left)}.")
@@ -118,10 +145,16 @@ class Interactions(Guild):
                 filled.append(entry)
             submit = Interaction(SUBMIT, opened.room, opened.thread, opened.user, opened.source)
             data = {"custom_id": modal["custom_id"], "components": filled}
-            return self._webhook(submit, data, press.payload["message"], text)
+            data |= {"resolved": {"attachments": attachments}} if files else {}
+            return self._webhook(submit, data, press.payload["message"], text, files)
 
     def _webhook(
-        self, interaction: Interaction, data: Json, seen: Json | None = None, text: str = ""
+        self,
+        interaction: Interaction,
+        data: Json,
+        seen: Json | None = None,
+        text: str = "",
+        files: Sequence[File] = (),
     ) -> Webhook:
         room, thread, user = interaction.room, interaction.thread, interaction.user
         payload: Json = self._envelope(interaction.kind) | {
@@ -152,7 +185,7 @@ class Interactions(Guild):
             payload["message"] = seen
         self.interactions[payload["token"]] = interaction
         typed = None
-        if text:  # nobody else sees what goes into a modal or a command
+        if text or files:  # nobody else sees what goes into a modal or a command
             typed = Message(
                 self,
                 room,
@@ -162,7 +195,7 @@ class Interactions(Guild):
                 reply_to=interaction.source,
                 private_to=user.name,
             )
-            self.publish(typed, data, Shown(text))
+            self.publish(typed, data, Shown(text, files=list(files)))
         return Webhook(self, payload, message=typed, retried=False)
 
     def _envelope(self, kind: int) -> Json:
@@ -268,3 +301,9 @@ class Interactions(Guild):
         if fills:
             interaction.original = message
         return message
+
+
+def _most_files(part: Json) -> int:
+    """Return how many files a part of a modal takes."""
+    field = part.get("component", {})
+    return int(field.get("max_values", 1)) if field.get("type") == FILE_UPLOAD else 0

@@ -40,6 +40,7 @@ def draw(raw: Json, names: Mapping[str, str]) -> Shown:
             label = match["label"] or url
             shown.links.append(Link(label, url))
             return label
+        shown.code += filter(None, [match["block"]])
         if match["id"]:
             return match["sigil"][0] + names.get(match["id"], match["id"]).lstrip("#")
         if match["time"]:

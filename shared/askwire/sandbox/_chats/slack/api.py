@@ -11,9 +11,10 @@ from typing import Any
 from ..model import Message, Room, Shown, User
 from ..server import Json, Request, Response
 from ..standin import decode_fields, present
-from ..traffic import Call, Rate, Refused
+from ..traffic import Call, Rate
 from . import blocks as block_kit
-from .workspace import BOT_ID, TEAM_ID, Workspace, bot_id_of, scope_prefix
+from .files import TRANSFERS, Files, refuse
+from .workspace import BOT_ID, TEAM_ID, bot_id_of, scope_prefix
 
 MAX_POST_CHARS = 40_000
 MAX_UPDATE_BYTES = 4_000  # documented as characters, but measured as bytes
@@ -25,7 +26,8 @@ LOOKUP_RATES = {
     "auth.teams.list": 20,
     **dict.fromkeys(("conversations.info", "conversations.open", "conversations.history"), 50),
     **dict.fromkeys(("conversations.replies", "users.conversations", "users.lookupByEmail", "bots.info"), 50),
-    "users.info": 100,
+    **dict.fromkeys(("users.info", "files.info", "files.getUploadURLExternal"), 100),
+    "files.completeUploadExternal": 100,
 }
 ERRORS = {
     200: "fatal_error",
@@ -39,13 +41,11 @@ ERRORS = {
 }
 
 
-def refuse(error: str, **details: Any) -> Refused:
-    return Refused(Response(200, {"ok": False, "error": error, **details}))
-
-
-class Slack(Workspace):
+class Slack(Files):
     def read(self, request: Request) -> Call:
-        params = decode_fields(request.params(), ("blocks", "metadata", "mrkdwn", "link_names"))
+        if transfer := re.match(r"/slack/(upload|files-pri)/(\w+)", request.path):
+            return Call(TRANSFERS[transfer[1]], {"file": transfer[2]})
+        params = decode_fields(request.params(), ("files", "blocks", "metadata", "mrkdwn", "link_names"))
         return Call(request.path.removeprefix("/slack/api/"), params)
 
     @property
@@ -62,6 +62,9 @@ class Slack(Workspace):
             "conversations.open": self._open,
             "conversations.history": self._history,
             "conversations.replies": self._replies,
+            "files.completeUploadExternal": self._complete_upload,
+            "files.getUploadURLExternal": self._upload_url,
+            "files.info": self._file_info,
             "users.conversations": self._joined,
             "usergroups.users.list": self._user_group_members,
             "users.info": self._user_info,
@@ -70,6 +73,8 @@ class Slack(Workspace):
         }
 
     def perform(self, call: Call, request: Request) -> Response:
+        if call.method in TRANSFERS.values():
+            return self.transfer(call, request)
         if call.method not in self.methods:
             raise refuse("unknown_method", req_method=call.method)
         token = request.headers.get("authorization", "").removeprefix("Bearer ") or call.params.get("token")
@@ -309,10 +314,6 @@ class Slack(Workspace):
             "tz": "UTC",
             "profile": profile | present(email=has_email and f"{user.name}@example.com"),
         }
-
-    def _need(self, scope: str) -> None:
-        if scope not in self.scopes:
-            raise refuse("missing_scope", needed=scope, provided=",".join(self.scopes))
 
 
 def _channel(room: Room) -> Json:

@@ -100,7 +100,7 @@ class Drawing:
             case "context":
                 return " ".join(self._text(element) for element in block["elements"] if "text" in element)
             case "rich_text":
-                return "\n".join("".join(map(self._rich, part["elements"])) for part in block["elements"])
+                return "\n".join(map(self._rich_part, block["elements"]))
             case "actions":
                 for element in block["elements"]:
                     self._button(element, block)
@@ -139,6 +139,11 @@ class Drawing:
             return self._group(code[1:]) if code[1:] in BROADCASTS else label or match[0]
         self._link(unescape(label or code), unescape(code))
         return label or code
+
+    def _rich_part(self, part: Json) -> str:
+        text = "".join(map(self._rich, part["elements"]))
+        self._shown.code += [text] if part["type"] == "rich_text_preformatted" else []
+        return text
 
     def _rich(self, element: Json) -> str:
         match element["type"]:

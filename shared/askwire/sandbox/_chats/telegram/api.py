@@ -10,15 +10,17 @@ from typing import Any
 
 import httpx
 
+from askwire._rules.content.files import File
+
 from ..model import Message, Room, Shown
 from ..server import Json, Request, Response
 from ..standin import decode_fields, present
 from ..traffic import Call, Rate
 from .network import Channel, Network, chat_json, user_json
-from .text import MAX_TEXT_CHARS, check_markup, compose, refuse
+from .text import MAX_TEXT_CHARS, caption, check_markup, compose, refuse
 
 JSON_FIELDS = (
-    *("entities", "reply_markup", "reply_parameters", "link_preview_options"),
+    *("entities", "caption_entities", "reply_markup", "reply_parameters", "link_preview_options"),
     *("allowed_updates", "drop_pending_updates", "allow_sending_without_reply"),
 )
 ERRORS = {
@@ -29,11 +31,14 @@ ERRORS = {
     502: "Bad Gateway",
     504: "Gateway Timeout",
 }
+MAX_UPLOAD_BYTES, MAX_DOWNLOAD_BYTES = 50 * 1024**2, 20 * 1024**2
 GIFTS = ("unlimited_gifts", "limited_gifts", "unique_gifts", "premium_subscription", "gifts_from_channels")
 
 
 class Telegram(Network):
     def read(self, request: Request) -> Call:
+        if request.path.startswith("/telegram/file/"):
+            return Call("download", {"file_id": request.path.rpartition("/")[2]})
         return Call(request.path.rpartition("/")[2], decode_fields(request.params(), JSON_FIELDS))
 
     @property
@@ -44,6 +49,8 @@ class Telegram(Network):
             "getChatMember": self._get_chat_member,
             "getChatMemberCount": self._count_members,
             "sendMessage": self._send_message,
+            "sendDocument": self._send_document,
+            "getFile": self._get_file,
             "editMessageText": self._edit_text,
             "editMessageReplyMarkup": self._edit_markup,
             "answerCallbackQuery": self._answer_query,
@@ -54,6 +61,11 @@ class Telegram(Network):
         }
 
     def perform(self, call: Call, request: Request) -> Response:
+        if call.method == "download":
+            is_bot = request.path.startswith(f"/telegram/file/bot{self.secrets['token']}/documents/")
+            if not is_bot or (file := self.hosted.get(call.params["file_id"])) is None:
+                raise refuse(404, "Not Found")
+            return Response(200, file.content)
         methods = {name.lower(): method for name, method in self.methods.items()}
         path = re.fullmatch(r"/telegram/bot(\d+:[\w-]+)/\w+", request.path)
         if path and path[1] != self.secrets["token"]:
@@ -136,11 +148,37 @@ class Telegram(Network):
     # Messages
 
     def _send_message(self, params: Json) -> Json:
+        return self._post(params, self._text)
+
+    def _send_document(self, params: Json) -> Json:
+        return self._post(params, self._document)
+
+    def _document(self, params: Json) -> Json:
+        file = params.get("document")
+        if isinstance(file, str):
+            file = params.get(file.removeprefix("attach://")) or self.hosted.get(file)
+        if not isinstance(file, File):
+            raise refuse(400, "there is no document in the request")
+        if not file.content:
+            raise refuse(400, "file must be non-empty")
+        if len(file.content) > MAX_UPLOAD_BYTES:
+            raise refuse(413, "Request Entity Too Large")
+        return caption(params.get("caption", ""), params.get("caption_entities") or []) | self.document(file)
+
+    def _get_file(self, params: Json) -> Json:
+        id = params.get("file_id", "")
+        if id not in self.hosted:
+            raise refuse(400, "invalid file_id")
+        if (size := len(self.hosted[id].content)) > MAX_DOWNLOAD_BYTES:
+            raise refuse(400, "file is too big")
+        return {"file_id": id, "file_unique_id": id[-12:], "file_size": size, "file_path": f"documents/{id}"}
+
+    def _post(self, params: Json, content_of: Callable[[Json], Json]) -> Json:
         room = self._writable(params)
         topic = str(params.get("message_thread_id") or "") or None
         if topic and topic not in room.topics:
             raise refuse(400, "message thread not found")
-        content = self._text(params) | _keyboard(params)
+        content = content_of(params) | _keyboard(params)
         reply_to = self._quoted(room, params)
         topic = topic or (reply_to.thread if reply_to else None)
         per_chat = Rate(room.id, burst=3, per_s=1)

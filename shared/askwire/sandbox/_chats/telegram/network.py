@@ -7,15 +7,18 @@ import re
 import secrets
 import time
 from collections import Counter
+from collections.abc import Sequence
 
 import httpx
+
+from askwire._rules.content.files import File
 
 from ..changes import Changes
 from ..model import Media, Message, Room, Shown, User
 from ..server import Json
-from ..standin import SAMPLE_USERS, StandIn, present
-from ..webhooks import Courier, Signature, Webhook
-from .text import MAX_TEXT_CHARS, compose, draw, split, units
+from ..standin import SAMPLE_USERS, StandIn, media_type_of, present
+from ..webhooks import Courier, Signature, Webhook, in_order
+from .text import MAX_TEXT_CHARS, caption, compose, draw, split, units
 
 FORUM_ID, TOPIC_ID = "-1002000", "7"
 FILE = {"file_id": "sandbox-file", "file_unique_id": "sandbox-file", "file_size": 6448}
@@ -140,7 +143,31 @@ class Network(StandIn):
         return raw
 
     def draw(self, room: Room, raw: Json) -> Shown:
-        return draw(raw, [self.bot, *([room.owner] if room.owner else self.users.values())])
+        shown = draw(raw, [self.bot, *([room.owner] if room.owner else self.users.values())])
+        shown.files = [self.hosted[raw["document"]["file_id"]]] if "document" in raw else []
+        return shown
+
+    def document(self, file: File) -> Json:
+        """Store a file, and return the field that describes it in a message."""
+        id = f"BQAC{secrets.token_hex(16)}"
+        self.hosted[id] = file
+        facts = {"file_name": file.name, "mime_type": media_type_of(file), "file_size": len(file.content)}
+        return {"document": {"file_id": id, "file_unique_id": id[-12:], **facts}}
+
+    def files_sent(
+        self,
+        room: Room,
+        thread: str | None,
+        user: User,
+        text: str,
+        reply_to: Message | None,
+        files: Sequence[File],
+    ) -> Webhook:
+        """Send files as documents, each in its own message. An album has its caption on the last."""
+        album = present(media_group_id=len(files) > 1 and str(secrets.randbits(56)))
+        contents = [self.document(file) | album for file in files]
+        contents[-1] |= caption(text, [])
+        return in_order([self._send(room, thread, user, each, reply_to) for each in contents])
 
     def written(
         self,
@@ -157,7 +184,7 @@ class Network(StandIn):
         contents: list[Json] = (
             [{media: MEDIA[media] | FILE}] if media else [compose(part, []) for part in split(text)]
         )
-        return _in_order([self._send(room, thread, user, each, reply_to, media) for each in contents])
+        return in_order([self._send(room, thread, user, each, reply_to, media) for each in contents])
 
     def message_forwarded(self, room: Room, thread: str | None, user: User, text: str) -> Webhook:
         origin = {"type": "hidden_user", "date": 1_700_000_000, "sender_user_name": "Someone else"}
@@ -260,14 +287,6 @@ class Network(StandIn):
     def undelivered(self, webhook: Webhook) -> None:
         self.pending.append(webhook.payload)
         self.changes.bump()
-
-
-def _in_order(webhooks: list[Webhook]) -> Webhook:
-    """Return the first webhook, set up so that sending it also sends the rest."""
-    first, *rest = webhooks
-    if rest:
-        first.then = lambda _: _in_order(rest)
-    return first
 
 
 def user_json(user: User) -> Json:

@@ -12,6 +12,7 @@ from ..server import Json, Response
 from ..traffic import Refused
 
 MAX_TEXT_CHARS = 4096
+MAX_CAPTION_CHARS = 1024
 MAX_ENTITIES = 100
 MAX_CALLBACK_BYTES = 64
 
@@ -65,6 +66,15 @@ def compose(text: str, given: list[Json]) -> Json:
             entities.append({"offset": start, "length": length, "type": match.lastgroup})
     entities.sort(key=lambda entity: (entity["offset"], -entity["length"]))
     return {"text": text, "entities": entities} if entities else {"text": text}
+
+
+def caption(text: str, given: list[Json]) -> Json:
+    """Like `compose`, for the words that go with a file."""
+    content = compose(text, given)
+    if len(content["text"]) > MAX_CAPTION_CHARS:
+        raise refuse(400, "message caption is too long")
+    names = {"text": "caption", "entities": "caption_entities"}
+    return {names[name]: value for name, value in content.items() if value}
 
 
 def _check(entity: Json, text: str) -> None:
@@ -130,13 +140,16 @@ def _buttons(markup: Json) -> list[Json]:
 
 def draw(raw: Json, members: Iterable[User]) -> Shown:
     """Return how a message looks. A mention pings only a member of the chat."""
-    shown = Shown(raw.get("text", ""))
+    shown = Shown(raw.get("text") or raw.get("caption", ""))
     names = {
         key: user.name for user in members for key in (f"@{user.name.lower()}", f"tg://user?id={user.id}")
     }
-    for entity in raw.get("entities", []):
+    for entity in raw.get("entities") or raw.get("caption_entities", []):
         covered = _covered(entity, shown.text)
         match entity["type"]:
+            case "pre":
+                shown.code.append(covered)
+                continue
             case "mention":
                 target = covered.lower()
             case "text_mention":

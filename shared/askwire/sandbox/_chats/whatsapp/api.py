@@ -7,12 +7,13 @@ import re
 import secrets
 import time
 
-from ..model import Message, Room, User
+from ..model import Message, Room, Shown, User
 from ..server import Json, Request, Response
 from ..standin import decode_fields
 from ..traffic import Call, Rate
-from .business import ACCOUNT_ID, PHONE_NUMBER_ID, Business, scoped_id, token_of, wamid
+from .business import ACCOUNT_ID, PHONE_NUMBER_ID, scoped_id, token_of, wamid
 from .content import draw, refuse
+from .media import Media
 
 CODES = {400: 131009, 401: 190, 403: 10, 404: 100, 429: 130429, 503: 131016}
 UNDELIVERABLE, WINDOW_CLOSED = 131026, 131047
@@ -20,25 +21,34 @@ UNDELIVERABLE, WINDOW_CLOSED = 131026, 131047
 _PATH = re.compile(r"/whatsapp/v\d+\.\d+/(?P<id>[^/]+)(?P<edge>/\w+)?")
 
 
-class WhatsApp(Business):
+class WhatsApp(Media):
     def read(self, request: Request) -> Call:
         path = _PATH.fullmatch(request.path)
+        if download := re.fullmatch(r"/whatsapp/attachments/(\d+)", request.path):
+            return Call("download", {"id": download[1]})
+        if path and path["id"] in self.hosted and (request.verb, path["edge"]) == ("GET", None):
+            return Call("media_url", request.params() | {"id": path["id"]})
         routes = {
+            ("POST", "/media"): "media",
             ("POST", "/messages"): "messages",
             ("GET", None): "phone_number",
             ("GET", "/message_templates"): "message_templates",
         }
         method = routes.get((request.verb, path["edge"])) if path else None
-        params = decode_fields(request.params(), ("text", "interactive", "template", "reaction", "context"))
+        params = decode_fields(
+            request.params(), ("text", "document", "interactive", "template", "reaction", "context")
+        )
         return Call(method or f"{request.verb} {request.path}", params)
 
     @property
     def methods(self) -> tuple[str, ...]:
-        return ("messages", "phone_number", "message_templates")
+        return ("messages", "phone_number", "message_templates", "media", "media_url", "download")
 
     def perform(self, call: Call, request: Request) -> Response:
         if request.headers.get("authorization") != f"Bearer {self.secrets['token']}":
             raise refuse(190, status=401)
+        if call.method == "download":
+            return self.download(call.params["id"])
         proof = hmac.new(self.secrets["app_secret"].encode(), self.secrets["token"].encode(), "sha256")
         if self.requires_proof and "appsecret_proof" not in call.params:
             error = {"message": "API calls from the server require an appsecret_proof argument", "code": 100}
@@ -46,10 +56,14 @@ class WhatsApp(Business):
         if call.params.get("appsecret_proof", proof.hexdigest()) != proof.hexdigest():
             error = {"message": "Invalid appsecret_proof provided in the API argument", "code": 100}
             return Response(400, {"error": error | {"type": "GraphMethodException"}})
+        if call.method == "media_url":
+            return Response(200, self.media_url(call.params["id"]))
         path = _PATH.fullmatch(request.path)
         owner = ACCOUNT_ID if call.method == "message_templates" else PHONE_NUMBER_ID
         if not path or path["id"] != owner or call.method not in self.methods:
             raise refuse(100, "Unsupported request. The object does not exist, or does not support this.")
+        if call.method == "media":
+            return Response(200, self.upload(call.params))
         if call.method == "message_templates":
             return Response(200, self._templates(call.params.get("name", "")))
         return Response(
@@ -91,7 +105,10 @@ class WhatsApp(Business):
             raise refuse(100, "Param biz_opaque_callback_data must be at most 512 characters long.")
         user, contact = self._recipient(params)
         room = self.direct_room(user)
-        shown = None if params.get("type") == "reaction" else draw(params, self.templates)
+        if params.get("type") == "document":
+            shown: Shown | None = self.draw_document(params["document"])
+        else:
+            shown = None if params.get("type") == "reaction" else draw(params, self.templates)
         self.throttle(Rate("all", burst=80, per_s=80))
         if self.buckets and self.buckets.take((Rate(room.id, burst=3, per_s=1 / 6),), time.monotonic()):
             raise refuse(131056)

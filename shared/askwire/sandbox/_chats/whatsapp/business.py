@@ -11,6 +11,8 @@ from collections.abc import Iterable
 
 import httpx
 
+from askwire._rules.content.files import File
+
 from ..model import Media, Message, Room, Shown, User, bare_links
 from ..server import Json
 from ..standin import BOT_NAME, SAMPLE_USERS, StandIn, present
@@ -128,7 +130,13 @@ class Business(StandIn):
         return Webhook(self, self._change(user, "messages", _envelope(user) | content), message=message)
 
     def _incoming(
-        self, user: User, content: Json, text: str, quoted: Message | None, media: Media | None
+        self,
+        user: User,
+        content: Json,
+        text: str,
+        quoted: Message | None,
+        media: Media | None,
+        files: Iterable[File] = (),
     ) -> Webhook:
         """Show a person's message in their own chat, whichever chat the quoted message is in."""
         user.has_written, user.blocks_bot = True, False
@@ -140,7 +148,7 @@ class Business(StandIn):
                 address = scoped_id(user) if self.quotes_by_user_id else user.id
                 quoted_id = wamid(address, token_of(quoted.id), from_bot=True)
             raw["context"] = {"from": self.bot.id if quoted.from_bot else user.id, "id": quoted_id}
-        self.publish(message, raw, Shown(text, links=bare_links(text)))
+        self.publish(message, raw, Shown(text, links=bare_links(text), files=list(files)))
         return Webhook(self, self._change(user, "messages", raw), message=message)
 
     def report(self, user: User, id: str, params: Json, failure: int | None) -> None:

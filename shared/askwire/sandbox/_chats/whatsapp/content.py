@@ -62,6 +62,7 @@ def draw(params: Json, templates: Mapping[tuple[str, str], Template]) -> Shown:
             shown = _template(params["template"], templates)
         case other:
             raise refuse(100, f"The sandbox sends no message of type {other!r}.")
+    shown.code = [match[1] for match in _STYLE.finditer(shown.text) if match[1]]
     shown.text = _STYLE.sub(lambda match: match[1] or match[3] or "", shown.text)
     shown.links += bare_links(shown.text)
     return shown
