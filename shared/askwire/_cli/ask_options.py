@@ -50,11 +50,14 @@ OPTIONS = {
         (ASK, START, MAIL_ASK),
         _many("--choice", "-c", metavar="LABEL", help="A button, and an answer to allow."),
     ),
-    "approval": Option((START, MAIL_ASK), _one(bool, "--approval", help="Ask for an approval."), False),
+    "approval": Option((START, MAIL_ASK), _one(bool | None, "--approval", help="Ask for an approval.")),
+    "subject": Option(
+        (*_ASKS, MAIL_ASK),
+        _one(str | None, "--subject", metavar="TEXT", help="What is approved, such as a commit."),
+    ),
     "quorum": Option(
         (APPROVE, START),
-        _one(int, "--quorum", metavar="N", help="How many different people must approve.", panel=_WHO),
-        1,
+        _one(int | None, "--quorum", metavar="N", help="How many different people must approve.", panel=_WHO),
     ),
     "responders": Option(
         _ASKS,

@@ -8,7 +8,7 @@ import typer
 
 from askwire._cli import output
 from askwire._cli.options import AsJson, StackName
-from askwire._operator import config_file
+from askwire._operator import caller_policy, config_file
 from askwire._operator.config_file import DEFAULT_NAME, Change
 from askwire._operator.stack import Stack
 from askwire._rules.config.config import Config
@@ -58,6 +58,17 @@ def apply(
         output.say((f"  home.{platform} stays {after.home[platform]}, as `askwire connect` chose it.", "dim"))
     count = output.counted(len(changes), "change")
     output.say(f"It would make {count}." if dry_run else f"✓ Applied to {deployed.name}: {count}.")
+
+
+@app.command()
+def policy(
+    caller: Annotated[str, typer.Argument(metavar="CALLER", help="A name under [callers].")],
+    stack: StackName = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print the IAM policy that lets a role act as one named caller, and as no other."""
+    document = caller_policy.iam_policy(Stack(stack), caller.strip().lower())
+    output.plain(json.dumps(document, indent=None if as_json else 2))
 
 
 @app.command()

@@ -11,6 +11,7 @@ from askwire._cli import outcomes, output
 from askwire._cli.options import AsJson, StackName
 from askwire._operator import ask_views, destinations, platforms
 from askwire._operator.stack import Stack
+from askwire._rules.asks import provenance
 from askwire._rules.asks.ask import Ask
 from askwire._rules.asks.outcomes import Reply
 from askwire._rules.times import moment
@@ -103,7 +104,10 @@ def _facts(ask: Ask) -> dict[str, str | None]:
         "Quorum": str(ask.quorum) if ask.quorum > 1 else None,
         "Responders": ", ".join(ask.audience.responders or ()),
         "Excluded": ", ".join(ask.audience.excluded),
-        "Asked by": ask.asked_by,
+        "Gate": ask.state.gate,
+        "Subject": ask.subject,
+        "Asked by": provenance.asker(ask),
+        "Claims": f"to be {ask.asked_by} (not verified)" if ask.asked_by and not ask.asker else None,
         "Chats": "\n".join(
             f"{delivery.target}: {delivery.state}, {output.counted(delivery.attempts, 'attempt')}"
             for delivery in ask.deliveries

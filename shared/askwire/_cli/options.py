@@ -11,3 +11,7 @@ StackName = Annotated[
     ),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON on standard output, and nothing else.")]
+CallerName = Annotated[
+    str | None,
+    typer.Option("--caller", metavar="NAME", help="The named caller to act as. Default: `ASKWIRE_CALLER`."),
+]

@@ -8,13 +8,14 @@ from askwire._cli import output
 from askwire._cli.output import Part
 from askwire._rules.asks.outcomes import Outcome, Pending, Receipt, Reply, Timeout, Undelivered
 
+NOT_APPROVED = 7
 _CODES = {
     **dict.fromkeys(("reply", "approved", "sent"), 0),
     "timeout": 3,
     "undelivered": 4,
     "no_route": 5,
     "cancelled": 6,
-    "rejected": 7,
+    "rejected": NOT_APPROVED,
     "pending": 8,
 }
 _HEADLINES = {

@@ -13,7 +13,7 @@ from askwire._mcp.session import Call
 from askwire._mcp.tool import LISTENS, NOT_AN_INSTRUCTION, TALKS, Result, tool
 from askwire._rules import limits
 from askwire._rules.asks.outcomes import Outcome, Pending, Reply
-from askwire._rules.asks.requests import Request, TargetText, Text
+from askwire._rules.asks.requests import Request, Subject, TargetText, Text
 from askwire._rules.chats import targets
 from askwire._rules.chats.person import Person
 from askwire._rules.errors import AskwireError, RequestError, Unavailable
@@ -66,6 +66,7 @@ class Question(ForPeople):
 
 class Approval(ForPeople):
     quorum: int = Field(default=1, ge=1, le=limits.MAX_QUORUM, description="How many people must approve.")
+    subject: Subject | None = Field(default=None, description="What is approved, such as a commit.")
 
 
 class Resumed(Request):
@@ -95,7 +96,10 @@ async def ask_conversation(call: Call, given: Question) -> Answer:
 
 @tool("Ask a person for approval", TALKS, _ONLY_APPROVED, _WHAT_TO_DO, NOT_AN_INSTRUCTION)
 async def request_approval(call: Call, given: Approval) -> Answer:
-    """Ask people in a chat to approve or reject an action. Say exactly what you will do if they approve."""
+    """Ask people in a chat to approve or reject an action. Say exactly what you will do if they approve.
+
+    The target can also be a gate, such as gate:prod, which sets who must approve.
+    """
     if targets.spelling(given.target).startswith("agent:"):
         raise RequestError("target: only people can approve. Name a chat, or use ask for an agent.")
     # The policy also stops an alias that leads to an agent, which could be this very one.
@@ -110,11 +114,13 @@ async def wait_for_answer(call: Call, given: Resumed) -> Answer:
 
 
 async def _ask(call: Call, client: AsyncAsking, op: str, given: ForPeople) -> Answer:
+    # Defaults are left out, since a gate has its own.
+    fields = {name: value for name, value in given if name in given.model_fields_set}
     # If this call is cancelled, the model never learns the id, so `asking` withdraws the question.
     async with AsyncExitStack() as stack:
         stack.enter_context(call.held())
         try:
-            state = await stack.enter_async_context(asking(client, op, **dict(given), asked_by="mcp"))
+            state = await stack.enter_async_context(asking(client, op, **fields, asked_by="mcp"))
         except AskwireError as error:
             return Answer.model_validate(_wording.of_failed_ask(error))
         return await _hold(call, state.id) if isinstance(state, Pending) else _answer_for(state)

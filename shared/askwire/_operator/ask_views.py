@@ -40,7 +40,11 @@ def outline(ask: Ask) -> dict[str, Any]:
         "approved": ask.state.approved,
         "target": ask.deliveries[0].target,
         "text": ask.text,
+        "gate": ask.state.gate,
+        "subject": ask.subject,
+        "caller": ask.caller,
         "asked_by": ask.asked_by,
+        "asked_by_is_claim": ask.asked_by is not None and ask.asker is None,
         "created_at": timestamp(ask.created_at),
         "deadline": timestamp(ask.deadline),
     }
@@ -59,6 +63,7 @@ def record(ask: Ask) -> dict[str, Any]:
             for delivery in ask.deliveries
         ],
         "outcome": None if ask.outcome is None else ask.outcome.to_dict(),
+        "redeemed_at": ask.redemption and timestamp(ask.redemption.at),
         "timeline": [{"at": timestamp(note.at), "what": note.what} for note in ask.notes],
     }
 
