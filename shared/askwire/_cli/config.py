@@ -11,6 +11,7 @@ from askwire._cli.options import AsJson, StackName
 from askwire._operator import caller_policy, config_file
 from askwire._operator.config_file import DEFAULT_NAME, Change
 from askwire._operator.stack import Stack
+from askwire._rules.asks import callers
 from askwire._rules.config.config import Config
 
 app = typer.Typer(help="Check, apply and show askwire.toml: home chats, aliases, the send policy and more.")
@@ -67,7 +68,9 @@ def policy(
     as_json: AsJson = False,
 ) -> None:
     """Print the IAM policy that lets a role act as one named caller, and as no other."""
-    document = caller_policy.iam_policy(Stack(stack), caller.strip().lower())
+    deployed, name = Stack(stack), caller.strip().lower()
+    callers.check_admitted(name, deployed.read_config())
+    document = caller_policy.iam_policy(deployed, name)
     output.plain(json.dumps(document, indent=None if as_json else 2))
 
 

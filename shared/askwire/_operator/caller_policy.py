@@ -4,12 +4,10 @@ from typing import Any
 
 from askwire import _names
 from askwire._operator.stack import Stack
-from askwire._rules.asks import callers
 
 
 def iam_policy(stack: Stack, caller: str) -> dict[str, Any]:
     """Return the IAM policy of one named caller: its own alias, and outcomes by their ids."""
-    callers.check_admitted(caller, stack.read_config())
     api_arn = stack.output("ApiFunctionArn")
     _, partition, _, region, account, *_ = api_arn.split(":")
     table = f"arn:{partition}:dynamodb:{region}:{account}:table/{_names.outcome_table(stack.name)}"

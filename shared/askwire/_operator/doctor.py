@@ -8,7 +8,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 from pydantic import ValidationError
 
 from askwire._channels.errors import ChannelError, Unauthorized
-from askwire._operator import agent_checks, destinations, live_checks, platforms, sam_config
+from askwire._operator import agent_checks, destinations, gate_checks, live_checks, platforms, sam_config
 from askwire._operator.destinations import Destination
 from askwire._operator.errors import SetupError, explain
 from askwire._operator.findings import Finding, fault, ok, warning
@@ -43,6 +43,7 @@ def examine(stack: Stack, *, live: bool = False) -> Iterator[Finding]:
             yield warning(f"home {platform}", f"None is set, so the target {platform!r} names no chat.", fix)
     yield from map(_destination, destinations.named(stack, config, connected))
     yield from _people(stack, config, connected)
+    yield from _guarded("gates", gate_checks.examine(stack, config, connected))
     yield from _guarded("agents", agent_checks.examine(stack, config))
 
 

@@ -94,13 +94,13 @@ class World(ExitStack):
         self.operator.config.put(Config.parse(self.chats.default_config() | config_for(self.chats)))
         return self
 
-    def invoke(self, function, event):
+    def invoke(self, function, event, **context):
         """Run a function on an instance of its own, warm if one is free."""
         services = self._warm[function].pop() if self._warm[function] else self._services(function)
         task, began_at = getcurrent(), self.time.now
         outer, task.function = getattr(task, "function", None), function
         try:
-            result = json.loads(json.dumps(HANDLERS[function](services, event)))
+            result = json.loads(json.dumps(HANDLERS[function](services, event, **context)))
         except Died:
             raise TaskFailed("Lambda.Unknown") from None
         except Exception as error:
@@ -144,9 +144,10 @@ class World(ExitStack):
         )
 
     def _caller_client(self, service, **_):
-        def invoke(Payload, **_):
+        def invoke(FunctionName, Payload, **_):
+            alias = FunctionName.partition(":")[2] or None
             try:
-                result, failed = self.invoke("api", json.loads(Payload)), {}
+                result, failed = self.invoke("api", json.loads(Payload), caller=alias), {}
             except TaskFailed as error:
                 result = {"errorType": error.name, "errorMessage": str(error.__cause__)}
                 failed = {"FunctionError": "Unhandled"}

@@ -9,7 +9,7 @@ from askwire._aws.callbacks import Callbacks
 from askwire._aws.events import OutcomeBus
 from askwire._channels.errors import Ambiguous, ChannelError, RateLimited, Transient
 from askwire._channels.registry import Channels
-from askwire._rules.asks import accept, expire, schedule
+from askwire._rules.asks import accept, approval_record, expire, schedule
 from askwire._rules.asks.ask import Ask
 from askwire._rules.asks.outcomes import Outcome, Reply
 from askwire._service.asks.changes import Changes
@@ -91,16 +91,29 @@ class Lifecycle(Execution[Ask]):
         for index in schedule.stale_deliveries(ask):
             if ask.deliveries[index].edit_at <= self.clock():
                 shown = self._edit(shown, index)
-        closed = self.update(ask, lambda ask: schedule.with_edits(schedule.told(ask) if told else ask, shown))
+        recorded = self._record(ask)
+
+        def note_progress(current: Ask) -> Ask:
+            current = schedule.with_edits(schedule.told(current) if told else current, shown)
+            return current.but(recorded=ask.stage) if recorded else current
+
+        closed = self.update(ask, note_progress)
         if told and not ask.told:
             count("Outcomes", status=outcome.status)
             if isinstance(outcome, Reply):
                 count("TimeToAnswer", ask.ends_at - ask.created_at, "Seconds")
-        if not closed.told or schedule.stale_deliveries(closed):
-            raise NotClosedYet("A waiter has not been told, or a question has not been edited.")
+        if not schedule.is_closed(closed):
+            raise NotClosedYet("A waiter has not been told, a question edited, or the approval recorded.")
         logger.info("closed", status=outcome.status)
         # No words and no id: Step Functions keeps an execution's history for 90 days, whatever the retention.
         return {"status": outcome.status, "approved": outcome.approved}
+
+    def _record(self, ask: Ask) -> bool:
+        """Store the approval's record if it is due, and say whether that was done."""
+        with best_effort("record the approval"):
+            self.changes.record(ask)
+            return approval_record.is_due(ask)
+        return False
 
     def _refresh(self, ask: Ask, index: int) -> Ask:
         edited = self._edit(ask, index)
