@@ -15,7 +15,12 @@ from askwire._cli.waiting import Interrupts, ask_and_wait, wait_for
 
 @with_options(ASK)
 def ask(
-    target: Target, text: Text, options: dict[str, Any], stack: StackName = None, caller: CallerName = None, as_json: AsJson = False
+    target: Target,
+    text: Text,
+    options: dict[str, Any],
+    stack: StackName = None,
+    caller: CallerName = None,
+    as_json: AsJson = False,
 ) -> None:
     """Ask a question, wait, and print the answer. Ctrl-C or SIGTERM cancels the ask.
 
@@ -29,7 +34,12 @@ def ask(
 
 @with_options(APPROVE)
 def approve(
-    target: Target, text: Text, options: dict[str, Any], stack: StackName = None, caller: CallerName = None, as_json: AsJson = False
+    target: Target,
+    text: Text,
+    options: dict[str, Any],
+    stack: StackName = None,
+    caller: CallerName = None,
+    as_json: AsJson = False,
 ) -> None:
     """Ask with Approve and Reject buttons, and succeed only if approved. Ctrl-C or SIGTERM cancels the ask.
 
@@ -37,13 +47,20 @@ def approve(
 
     Exits 0 if approved, 1 error, 2 usage, 3 timeout, 4 undelivered, 5 no route, 6 cancelled, 7 rejected.
     """
-    state = ask_and_wait(Client(stack, caller=caller), target, arguments.text(text), {**options, "approval": True})
+    state = ask_and_wait(
+        Client(stack, caller=caller), target, arguments.text(text), {**options, "approval": True}
+    )
     outcomes.leave_with(state, as_json=as_json)
 
 
 @with_options(START)
 def start(
-    target: Target, text: Text, options: dict[str, Any], stack: StackName = None, caller: CallerName = None, as_json: AsJson = False
+    target: Target,
+    text: Text,
+    options: dict[str, Any],
+    stack: StackName = None,
+    caller: CallerName = None,
+    as_json: AsJson = False,
 ) -> None:
     """Ask without waiting, and print the ask's id: `id=$(askwire start slack 'Ready?')`
 
@@ -81,7 +98,8 @@ def wait(
         ),
     ] = None,
     keep: Annotated[bool, typer.Option("--keep", help="Leave the ask open on Ctrl-C or SIGTERM.")] = False,
-    stack: StackName = None, caller: CallerName = None,
+    stack: StackName = None,
+    caller: CallerName = None,
     as_json: AsJson = False,
 ) -> None:
     """Wait for an ask's outcome. Ctrl-C or SIGTERM cancels the ask.
@@ -136,7 +154,12 @@ def redeem(
 
 @with_options(SEND)
 def send(
-    target: Target, text: Text, options: dict[str, Any], stack: StackName = None, caller: CallerName = None, as_json: AsJson = False
+    target: Target,
+    text: Text,
+    options: dict[str, Any],
+    stack: StackName = None,
+    caller: CallerName = None,
+    as_json: AsJson = False,
 ) -> None:
     """Post a message that wants no answer.
 

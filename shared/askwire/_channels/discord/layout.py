@@ -8,7 +8,7 @@ from askwire._channels.base import split, utf16_length
 from askwire._channels.content import ADDRESS, without_fences
 from askwire._rules import limits
 from askwire._rules.chats.buttons import button_data
-from askwire._rules.chats.card import MAX_FOOTER_CHARS, Button, Card
+from askwire._rules.chats.card import MAX_FOOTER_CHARS, Button, Card, with_provenance_apart
 
 Json = dict[str, Any]
 
@@ -20,6 +20,7 @@ FILES_REPLY = ":files" + REPLY
 _MAX_UNITS = 2_000
 _MAX_INPUT_CHARS = 4_000
 _ROOM_FOR_LINKS = 600
+_LEAST_ROOM = 100
 _MENTION_UNITS = len("<@> ") + 20
 _BUTTONS_PER_ROW = 5
 _ROW, _BUTTON, _TEXT_INPUT, _LABEL = 1, 2, 4, 18
@@ -50,6 +51,9 @@ def parts(card: Card) -> list[Card]:
     apart: list[Card] = []
     if utf16_length(_links(card)) > _ROOM_FOR_LINKS:
         apart, card = [Card("", links=(link,)) for link in card.links], card._replace(links=())
+    if card.provenance and _reserved_units(card) > _MAX_UNITS - _LEAST_ROOM:
+        moved, card = with_provenance_apart(card)
+        apart += moved
     reserved = _reserved_units(card)
     *first, last = split(card, room=_MAX_UNITS, room_in_last=_MAX_UNITS - reserved, size=_most_units)
     return [*first, *apart, last]
@@ -109,7 +113,7 @@ def _body(card: Card) -> str:
 def _reserved_units(card: Card) -> int:
     # The status holds names and answers, in which every character may need two units.
     footer = MAX_FOOTER_CHARS + 300 if card.ref else 0
-    return len(card.mentions) * _MENTION_UNITS + utf16_length(_links(card)) + footer
+    return len(card.mentions) * _MENTION_UNITS + utf16_length(_links(card) + _provenance(card)) + footer
 
 
 def _most_units(text: str) -> int:
@@ -129,13 +133,17 @@ def _address(url: str) -> str:
     return re.sub(r"[<>\s]", lambda found: quote(found[0]), url)
 
 
+def _provenance(card: Card) -> str:
+    return "".join(f"> {literal(line)}\n" for line in card.provenance)
+
+
 def _footer(card: Card) -> str:
     if not card.ref:
-        return ""
+        return _provenance(card)
     # The status is a block quote. In a caller's text ">" is escaped, so it cannot imitate one.
     status = f"> {literal(card.status)}\n" if card.status else ""
     by_when = f"{_how(card)} by <t:{int(card.deadline)}:f> · " if card.deadline else ""
-    return f"\n\n{status}-# {by_when}ref {card.ref}"
+    return f"\n\n{_provenance(card)}{status}-# {by_when}ref {card.ref}"
 
 
 def _how(card: Card) -> str:

@@ -26,7 +26,7 @@ _ADDRESS = re.compile(r"\bhttps?://[^\s<>\"`|]+", re.IGNORECASE)
 
 def parts(card: Card) -> list[Card]:
     """Split a card whose blocks might be too large for one message."""
-    room = max(_MAX_BLOCKS_CHARS - _RESERVED_CHARS - _size(_links(card)), 200)
+    room = max(_MAX_BLOCKS_CHARS - _RESERVED_CHARS - _size(_links(card) + _provenance(card)), 200)
     if _size(list(_linked(card.text))) <= room:
         return [card]
     return split(card, room=_MAX_BLOCKS_CHARS - 500, room_in_last=room, size=_size_at_most)
@@ -34,7 +34,7 @@ def parts(card: Card) -> list[Card]:
 
 def fits(card: Card) -> bool:
     reserved = _RESERVED_CHARS if card.ref or card.mentions else 500
-    return _size(_body(card._replace(mentions=()))) <= _MAX_BLOCKS_CHARS - reserved
+    return _size([_body(card._replace(mentions=())), *_provenance(card)]) <= _MAX_BLOCKS_CHARS - reserved
 
 
 def layout(card: Card) -> Json:
@@ -43,12 +43,11 @@ def layout(card: Card) -> Json:
     The card's text goes in rich_text, the one block that parses nothing and keeps line breaks.
     `text` is only what a notification shows.
     """
-    blocks = [_body(card)]
+    blocks = [_body(card), *_provenance(card)]
     if card.buttons:
         blocks.append({"type": "actions", "elements": _buttons(card)})
     if card.status:
-        # No text can draw a divider or turn bold, so no question can imitate this line.
-        blocks += [{"type": "divider"}, _rich([{**_text(card.status), "style": {"bold": True}}])]
+        blocks += _set_apart(card.status)
     if card.instruction and card.deadline:
         blocks.append(
             {"type": "context", "elements": [{"type": "mrkdwn", "text": _how(card, card.deadline)}]}
@@ -92,6 +91,15 @@ def _body(card: Card) -> Json:
         "type": "rich_text",
         "elements": [{"type": kind, "elements": each} for kind, each in sections if each],
     }
+
+
+def _provenance(card: Card) -> list[Json]:
+    return _set_apart("\n".join(card.provenance)) if card.provenance else []
+
+
+def _set_apart(own_words: str) -> list[Json]:
+    """Return askwire's own words below a divider, which no caller's text can draw."""
+    return [{"type": "divider"}, _rich([{**_text(own_words), "style": {"bold": True}}])]
 
 
 def _nonce_id(nonce: str) -> str:

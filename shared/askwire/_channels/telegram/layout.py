@@ -51,10 +51,10 @@ class _Text:
             position = end
         self.text += text[position:]
 
-    def add_status(self, status: str) -> None:
+    def add_status(self, status: str, *, most_entities: int = _MAX_LITERAL_ENTITIES) -> None:
         """Add the status as a block quote. A caller's text has no styles, so it cannot imitate one."""
         self._mark(status, "blockquote", {})
-        self.add_literal(status)
+        self.add_literal(status, most_entities=most_entities)
 
     def add_field(self, label: str, value: str) -> None:
         """Add a line with its label in bold, so that no value can pass for another field."""
@@ -92,15 +92,16 @@ def parts(card: Card) -> list[Card]:
 
 def fits(card: Card) -> bool:
     body = layout(card._replace(mentions=(), ref=None, buttons=()), {})
-    # The footer has the status's entities and four more. Telegram splits a bold label around an @name.
-    others = len(card.mentions) + len(card.fields) + (_MAX_LITERAL_ENTITIES + 4 if card.ref else 0)
+    # The footer has the status's entities and six more. Telegram splits a bold label around an @name.
+    others = len(card.mentions) + len(card.fields) + (_MAX_LITERAL_ENTITIES + 6 if card.ref else 0)
     has_room = utf16_length(body["text"]) <= _MAX_UNITS - _reserved_units(card)
     return has_room and len(body["entities"] or ()) + others <= _MAX_ENTITIES
 
 
 def _reserved_units(card: Card) -> int:
     """Return the room for the mentions and the footer. Any character may take two UTF-16 units."""
-    return 2 * len(card.mentions) * (_MAX_NAME_CHARS + 1) + (MAX_FOOTER_CHARS + 300 if card.ref else 0)
+    footer = MAX_FOOTER_CHARS + 300 + utf16_length("\n".join(card.provenance)) if card.ref else 0
+    return 2 * len(card.mentions) * (_MAX_NAME_CHARS + 1) + footer
 
 
 def layout(card: Card, names: Mapping[str, str]) -> Json:
@@ -123,6 +124,9 @@ def layout(card: Card, names: Mapping[str, str]) -> Json:
         text.add_link(label, url)
     if card.ref:
         text.add_literal("\n\n")
+        if card.provenance:
+            text.add_status("\n".join(card.provenance), most_entities=1)
+            text.add_literal("\n")
         if card.status:
             text.add_status(card.status)
             text.add_literal("\n")

@@ -7,7 +7,7 @@ from typing import Any
 from askwire._channels.base import split, utf16_length
 from askwire._channels.content import without_fences
 from askwire._rules import limits
-from askwire._rules.chats.card import Button, Card, deadline_text
+from askwire._rules.chats.card import Button, Card, deadline_text, with_provenance_apart
 
 Json = dict[str, Any]
 
@@ -18,6 +18,7 @@ _MAX_VARIABLE_UNITS = 824
 _HOW_UNITS = 100
 _STATUS_UNITS = 620
 _ROOM_FOR_LINKS = 250
+_LEAST_ROOM = 40
 _MAX_BUTTONS, _BUTTON_CHARS = 3, 20
 _ROW_CHARS, _DESCRIPTION_CHARS = 24, 72
 
@@ -57,31 +58,40 @@ def parts(card: Card) -> list[Card]:
     apart: list[Card] = []
     if utf16_length(_links(card)) > _ROOM_FOR_LINKS:
         apart, card = [Card("", links=(link,)) for link in card.links], card._replace(links=())
-    # Messages are never edited, so an ended question need not split in the same way.
-    reserved = _FENCES_UNITS + utf16_length(_links(card)) + 1
-    reserved += (_HOW_UNITS if card.instruction else 0) + (_STATUS_UNITS if card.status else 0)
-    room_in_last = (_MAX_BODY_UNITS if card.buttons else _MAX_TEXT_UNITS) - reserved
+    if card.provenance and _room_in_last(card) < _LEAST_ROOM:
+        moved, card = with_provenance_apart(card)
+        apart += moved
     *first, last = split(
-        card, room=_MAX_TEXT_UNITS - _FENCES_UNITS, room_in_last=room_in_last, size=_most_units
+        card, room=_MAX_TEXT_UNITS - _FENCES_UNITS, room_in_last=_room_in_last(card), size=_most_units
     )
     return [*(part._replace(ref=card.ref) for part in (*first, *apart)), last]
+
+
+def _room_in_last(card: Card) -> int:
+    # Messages are never edited, so an ended question need not split in the same way.
+    reserved = _FENCES_UNITS + utf16_length(_links(card) + _quoted(*card.provenance)) + 1
+    reserved += (_HOW_UNITS if card.instruction else 0) + (_STATUS_UNITS if card.status else 0)
+    return (_MAX_BODY_UNITS if card.buttons else _MAX_TEXT_UNITS) - reserved
 
 
 def fits(card: Card) -> bool:
     room = _MAX_BODY_UNITS if card.buttons else _MAX_TEXT_UNITS
     footer = _HOW_UNITS + _STATUS_UNITS if card.ref else 0
-    return utf16_length(_body(card) + _links(card)) < room - footer
+    return utf16_length(_body(card) + _links(card) + _quoted(*card.provenance)) < room - footer
 
 
 def message(card: Card) -> Json:
     how = f"{card.how_to_answer()} by {deadline_text(card.deadline)}" if card.deadline else None
-    # askwire's own lines are quotes. A line of the caller's that starts with ">" is in monospace instead.
-    status = card.status and (_monospace(card.status) if _MARKUP.search(card.status) else card.status)
-    own = "".join(f"\n> {line}" for line in (status, how) if line)
+    own = _quoted(*card.provenance, card.status, how)
     body = f"{_body(card)}{_links(card)}\n{own}".strip()
     if not card.buttons:
         return {"type": "text", "text": {"body": body, "preview_url": False}}
     return {"type": "interactive", "interactive": {"body": {"text": body}, **_choices(card.buttons)}}
+
+
+def _quoted(*lines: str | None) -> str:
+    """Return askwire's own lines as quotes. A caller's line that starts with ">" is in monospace instead."""
+    return "".join(f"\n> {_monospace(line) if _MARKUP.search(line) else line}" for line in lines if line)
 
 
 def templates(card: Card, name: str, language: str) -> list[Json]:
@@ -100,10 +110,18 @@ def templates(card: Card, name: str, language: str) -> list[Json]:
     text = " ↵ ".join(" ".join(line.split()) for line in "\n".join(filter(None, lines)).strip().splitlines())
     # A variable cannot hold a quote, so bold marks the status.
     status = f"*Status:* {_monospace(card.status)} ↵ " if card.status else ""
+    origin = (
+        f"*askwire:* {_monospace(' '.join(' · '.join(card.provenance).split()))}" if card.provenance else ""
+    )
+    ahead: list[str] = []
+    if utf16_length(origin + status) > _MAX_VARIABLE_UNITS - 2 * _LEAST_ROOM:
+        ahead = [origin]
+    elif origin:
+        status = f"{origin} ↵ {status}"
     room = _MAX_VARIABLE_UNITS - _FENCES_UNITS - utf16_length(status)
     pieces = split(Card(text), room=room, room_in_last=room, size=_most_units)
     first, *rest = (literal(piece.text.strip()) for piece in pieces)
-    return [_template(name, language, variable) for variable in (status + first, *rest)]
+    return [_template(name, language, variable) for variable in (*ahead, status + first, *rest)]
 
 
 def reaction(card: Card, message_id: str) -> Json:

@@ -1,10 +1,11 @@
 """The cards that show an ask. Each channel lays a card out in its own way."""
 
 from askwire._rules import limits
+from askwire._rules.asks import provenance
 from askwire._rules.asks.ask import Ask, Delivery
 from askwire._rules.asks.kinds import kind_of
 from askwire._rules.asks.outcomes import Cancelled, Reply
-from askwire._rules.chats.card import Card, Ending, message
+from askwire._rules.chats.card import Card, Ending, deadline_text, message
 from askwire._rules.chats.visible import visible
 from askwire._rules.times import duration
 
@@ -20,8 +21,13 @@ def question(ask: Ask, index: int) -> Card:
     text = ask.text if platform == "agent" else REPEAT_MARK * delivery.repeated + visible(kind.text())
     links = tuple((visible(label), url) for label, url in ask.links)
     card = message(platform, text, ask.mentions, links)._replace(ref=ask.ref)
+    card = card._replace(provenance=provenance.lines(ask))
     if ask.ended:
         ending, words = _ending(ask, here=ask.settled_in == index)
+        if ask.redemption:
+            used = f" · {Ending.USED.value} used at {deadline_text(ask.redemption.at)}"
+            approved = limits.clipped(_status(f"{ending.value} {words}"), _MAX_STATUS_CHARS - len(used))
+            return card._replace(status=approved + used, ending=Ending.USED)
         return card._replace(status=_status(f"{ending.value} {words}"), ending=ending)
     progress = kind.progress()
     return card._replace(

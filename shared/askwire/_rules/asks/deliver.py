@@ -152,7 +152,8 @@ def failed(ask: Ask, index: int, failure: Failure, now: float) -> Ask:
     delivery = ask.deliveries[index]
     if ask.decided or delivery.state == "failed":
         return ask
-    if failure.fallback and delivery.chat:
+    # The other way has no buttons, and a gate is approved only with one.
+    if failure.fallback and delivery.chat and not ask.gate:
         return _fall_back(ask, index, delivery.chat, failure, now)
     # The first attempt of a repeated question may be in the chat, whatever became of the repeat.
     failure = expire.UNCONFIRMED if delivery.repeated else failure

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from askwire._rules import limits
 from askwire._rules.asks.ask import Ask, Gate
+from askwire._rules.asks.requests import GATE_MARK
 from askwire._rules.chats.visible import visible
 
-GATE_MARK = "🔒"
 _MAX_NAMES_CHARS = 100
 
 
@@ -17,8 +17,7 @@ def lines(ask: Ask) -> tuple[str, ...]:
     if ask.caller or ask.asker or ask.gate:
         found.append(f"Asked by {asker(ask)}")
     if ask.subject:
-        # A long subject wraps, and its second line must not look like a gate's.
-        found.append(f"Subject: {visible(ask.subject).replace(GATE_MARK, '[U+1F512]')}")
+        found.append(f"Subject: {ask.subject}")
     return tuple(found)
 
 

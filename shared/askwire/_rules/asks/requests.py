@@ -32,6 +32,8 @@ from askwire._rules.errors import RequestError
 from askwire._rules.forms.schema import form_of, to_schema
 from askwire._rules.model import Input, describe
 
+GATE_MARK = "🔒"
+
 
 def plain(text: str) -> str:
     """Normalize case, spaces and accents, so that a typed answer can be compared with a choice."""
@@ -46,9 +48,12 @@ def _readable(text: str) -> str:
     return text
 
 
-def _one_line(text: str) -> str:
+def _subject(text: str) -> str:
     if not text.isprintable():
         raise ValueError("must be one line, with no tabs or invisible characters.")
+    # A subject is shown among askwire's own lines, and could wrap so that its end looks like a gate's line.
+    if GATE_MARK in text:
+        raise ValueError(f"holds {GATE_MARK}, which marks a gate. Remove it.")
     return text
 
 
@@ -125,7 +130,7 @@ TargetText = Annotated[str, limited(limits.MAX_TARGET_CHARS, strip=True), _Reada
 Label = Annotated[str, limited(limits.MAX_LABEL_CHARS, strip=True), _Readable]
 Url = Annotated[str, limited(limits.MAX_URL_CHARS, strip=True), AfterValidator(_url)]
 Key = Annotated[str, limited(limits.MAX_KEY_CHARS), _Readable]
-Subject = Annotated[str, limited(200, strip=True), _Readable, AfterValidator(_one_line)]
+Subject = Annotated[str, limited(200, strip=True), _Readable, AfterValidator(_subject)]
 AgentKey = Annotated[
     str,
     limited(200, strip=True),

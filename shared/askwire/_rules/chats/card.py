@@ -3,6 +3,7 @@
 from enum import Enum
 from typing import Literal, NamedTuple
 
+from askwire._rules import limits
 from askwire._rules.content.files import Attachment
 from askwire._rules.times import moment
 
@@ -26,6 +27,7 @@ class Ending(Enum):
     REJECTED = "❌"
     CANCELLED = "🚫"
     TIMED_OUT = "⌛"
+    USED = "🏁"
 
 
 class Button(NamedTuple):
@@ -81,6 +83,8 @@ class Card(NamedTuple):
     # The tally so far, or how the ask ended. These are askwire's own words, so they must look different
     # from anything that `text` can show.
     status: str | None = None
+    # Lines on the gate, who asks and the subject. They are set apart as the status is, and never change.
+    provenance: tuple[str, ...] = ()
     ending: Ending | None = None
 
     def how_to_answer(self, wording: str | None = None) -> str:
@@ -95,6 +99,15 @@ def message(
     """A card that mentions only those of `mentions` that are on this platform."""
     here = tuple(id.partition(":")[2] for id in mentions if id.startswith(f"{platform}:"))
     return Card(text, here, links)
+
+
+def with_provenance_apart(card: Card) -> tuple[list[Card], Card]:
+    """Move the links and the provenance to messages of their own, for a card with no room for them.
+
+    Another post can come between, so the provenance's beginning stays with the buttons too.
+    """
+    apart = [*(Card("", links=(link,)) for link in card.links), Card("", provenance=card.provenance)]
+    return apart, card._replace(links=(), provenance=(limits.clipped(card.provenance[0], 60),))
 
 
 def deadline_text(deadline: float) -> str:

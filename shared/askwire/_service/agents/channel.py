@@ -75,7 +75,7 @@ class AgentChannel(Channel):
             to,
             id=id,
             asks=ask.ref,
-            text=card.text,
+            text=f"{card.text}\nSubject: {ask.subject}" if ask.subject and card.ref else card.text,
             in_reply_to=card.reply_to,
             deadline=moment(ask.deadline),
             choices=ask.choices or None,
