@@ -18,7 +18,7 @@ unexport PYTHONDONTWRITEBYTECODE
 install = $(BIN)/uv pip install -q -p $(1)/python $(2) || $(1)/python -m pip install -q $(2)
 compile = $(BIN)/uv pip compile -q --no-header --no-annotate $(ARGS)
 
-.PHONY: help demo test quick lint bench soak people schemas pins check-pins dev sam
+.PHONY: help demo test quick lint bench soak people schemas pins check-pins dev sam typescript
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-11s %s\n", $$1, $$2}' Makefile
@@ -71,6 +71,8 @@ dev: .venv/.dev ## Install what the tests need
 
 sam: $(BIN)/sam ## Install the SAM CLI, for the template's checks and the deployment tests
 
+typescript: .venv/typescript/node_modules ## Install the TypeScript MCP SDK, for its test (needs Node.js 20+)
+
 $(BIN)/uv:
 	@test -n "$(PYTHON)" || { echo "askwire needs Python 3.11 or later: make PYTHON=/path/to/python"; exit 1; }
 	@echo "Setting up .venv"
@@ -92,6 +94,11 @@ $(BIN)/uv:
 	@echo "Installing the benchmarks' peer"
 	@$(BIN)/python -m venv $@
 	@$(call install,$@/bin,praisonai-bot==0.1.16) || { rm -rf $@; exit 1; }
+
+.venv/typescript/node_modules: tests/agents/typescript/package-lock.json | $(BIN)/uv
+	@echo "Installing the TypeScript MCP SDK"
+	@mkdir -p $(@D) && cp tests/agents/typescript/package*.json $(@D)
+	@cd $(@D) && npm ci --silent --no-audit --no-fund --ignore-scripts
 
 $(BIN)/sam: | $(BIN)/uv
 	@echo "Installing the SAM CLI"

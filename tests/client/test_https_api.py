@@ -104,7 +104,7 @@ def test_a_token_is_its_caller_and_nothing_more(url, http, chat):
 
     posing = http.post(url, json={**ASK, "caller": "ci"}, headers=bearer(SECRETS["narrow"]))
 
-    assert narrow.ask(chat.target, "Ship v42?").reason == "denied"
+    assert narrow.ask(chat.target, "Ship v42?").reason == "policy"
     assert posing.status_code == 400
     assert chat.messages == []
 
