@@ -4,17 +4,25 @@ from __future__ import annotations
 
 import copy
 import itertools
+import json
 import os
+import time
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from askwire import Client, _app, _names
+from askwire._aws.scheduler import Scheduler
+from askwire._client.transport import caller_name
+from askwire._operator import caller_policy
 from askwire._operator.stack import Stack
+from askwire._rules.asks import expire
 from askwire._rules.chats import targets
 from askwire._rules.config.config import Config
+from askwire._store.asks import Asks
 from askwire.sandbox._chats import Call, Chat, Chats, SlowWebhook
 from askwire.sandbox._chats.standin import SAMPLE_USERS
 from askwire.sandbox._emulator import Emulator, deploy
@@ -49,6 +57,7 @@ class Sandbox:
         self._parameters = parameters
         self._running: ExitStack | None = None
         self._app_numbers = itertools.count(1)
+        self._named_sessions: dict[str, boto3.Session] = {}
 
     def __enter__(self) -> Self:
         if self._running:
@@ -77,9 +86,11 @@ class Sandbox:
     # Reaching the stack
 
     def client(self, **options: Any) -> Client:
-        """A client that holds only the callers' managed policy."""
+        """A client that holds only the callers' managed policy, or with `caller` only that caller's."""
         self._require_running()
-        return Client(**{"stack": STACK, "session": self._caller_session, **options})
+        caller = caller_name(options.get("caller"))
+        session = self._session_of(caller) if caller else self._caller_session
+        return Client(**{"stack": STACK, "session": session, **options})
 
     @property
     def session(self) -> boto3.Session:
@@ -127,10 +138,7 @@ class Sandbox:
         self._chats.reset()
         self._chats.connect_all(self._outputs)
         self._restore_secrets()
-        if open_asks := list(self._stack.open_ask_ids()):
-            client = self.client()
-            for ask_id in open_asks:
-                client.cancel(ask_id)
+        self._cancel_open_asks()
         self._emulator.drain()
         # Closing those asks made calls of its own.
         self._chats.reset()
@@ -201,6 +209,8 @@ class Sandbox:
         template = _app.write_app(emulator.folder / "app")
         self._stack = Stack(STACK, emulator.session)
         self._dynamodb = emulator.session.client("dynamodb")
+        self._scheduler = Scheduler(cache(emulator.session.client), machine_arn="")
+        self._named_sessions.clear()
         self._ssm = emulator.session.client("ssm")
         emulator.wait_until_ready()
         self._outputs = deploy(emulator.session, template, STACK, self._parameters)
@@ -216,6 +226,20 @@ class Sandbox:
 
     def _apply(self, config: Mapping[str, Any]) -> None:
         self._aliases = self._stack.apply_config(_merged(self._chats.default_config(), config)).aliases
+
+    def _session_of(self, caller: str) -> boto3.Session:
+        if caller not in self._named_sessions:
+            name, document = f"caller-{caller}", json.dumps(caller_policy.iam_policy(self._stack, caller))
+            policy = self.session.client("iam").create_policy(PolicyName=name, PolicyDocument=document)
+            self._named_sessions[caller] = self._emulator.session_with(policy["Policy"]["Arn"], user=name)
+        return self._named_sessions[caller]
+
+    def _cancel_open_asks(self) -> None:
+        """Cancel them in the table, since through the API only an ask's own caller can."""
+        asks = Asks(self._stack.table)
+        for ask in [ask for ask in asks.scan() if not ask.ended]:
+            if token := asks.update(ask, lambda ask: expire.cancel(ask, time.time())).ask.token:
+                self._scheduler.wake(token, finished=True)
 
     def _restore_table(self) -> None:
         items = self._read_table()
