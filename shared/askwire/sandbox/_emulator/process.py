@@ -163,6 +163,10 @@ class Emulator:
         """
         self._control("drain", timeout_s=timeout_s)
 
+    def limit_history(self) -> None:
+        """From now on, keep only the latest logs and executions, and no list of calls."""
+        self._control("limit_history")
+
     def logs(self, function: str) -> list[str]:
         """The lines that a function's finished invocations have logged."""
         return list(self._control("logs", name=function))

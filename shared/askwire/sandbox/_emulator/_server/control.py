@@ -9,7 +9,7 @@ from typing import Any
 from ministack import app as ministack
 from ministack.services import lambda_svc
 
-from . import faults, functions, iam, state_machines, triggers
+from . import faults, functions, history, iam, state_machines, triggers
 
 PREFIX = "/_sandbox/"
 
@@ -41,6 +41,7 @@ COMMANDS: dict[str, Callable[..., object]] = {
     "aws_calls": faults.calls,
     "reset_faults": faults.reset,
     "iam_calls": iam.calls,
+    "limit_history": history.limit,
     "logs": functions.logs,
     "warm": functions.warm,
     "retire_workers": functions.retire_workers,
