@@ -13,13 +13,13 @@ from askwire._rules.chats.targets import CHAT_PLATFORMS
 from askwire._store.table import FORMAT, ConditionFailed, Table
 
 CODE_LASTS_S = 15 * 60
-_START = re.compile(r"/start(?:@\w+)? (pair[0-9a-f]{32})")
+_START = re.compile(r"(?:/start(?:@\w+)? )?`?(pair[0-9a-f]{32})`?")
 # The same chat may use a code again, so that a redelivered webhook can finish after a crash.
 _SPENDABLE = "#code = :code AND #expires_at > :now AND (attribute_not_exists(#target) OR #target = :target)"
 
 
 def code_in(text: str) -> str | None:
-    """Return the code in the /start message that a pairing link sends, or None."""
+    """Return the code, if the text is just a code or the /start message that a pairing link sends."""
     found = _START.fullmatch(text.strip())
     return found[1] if found else None
 

@@ -50,10 +50,13 @@ class Dispatcher:
         return result or Handled()
 
     def _as_pairing(self, message: InboundMessage) -> Handled | None:
-        """Make this chat the home chat, if someone has opened the link that `askwire connect` printed."""
-        if not message.command or (code := code_in(message.text)) is None:
+        """Make this chat the home chat, if someone has opened a pairing link or sent the bot its code."""
+        addressed = message.source == "own" and (message.chat.direct or message.mentions_bot)
+        if not (message.command or addressed) or (code := code_in(message.text)) is None:
             return None
         paired = Homes(self._services.table).pair(code, message.chat.target)
+        if not paired and not message.command:
+            return None
         if not self._services.chats.first_time(message.key):
             return Handled()
         return Handled(hint=_PAIRED if paired else _NOT_PAIRED.format(platform=message.chat.platform))
