@@ -52,7 +52,9 @@ def slack(
     deployed = Stack(stack)
     if not manifest:
         _report(deployed, _connect(deployed, "slack", home=home, force=force), as_json=as_json)
-    elif as_json:
+        return
+    _check_reachable(deployed, "slack")
+    if as_json:
         output.print_json(
             {"link": slack_setup.creation_link(deployed), "manifest": slack_setup.manifest(deployed)}
         )
@@ -193,6 +195,7 @@ def model(
 
 def _connect(stack: Stack, platform: str, *, home: str | None, force: bool) -> dict[str, Any]:
     target = str(connecting.home_target(platform, home)) if home else None
+    _check_reachable(stack, platform)
     connected = platforms.load(platform).connect(stack, Terminal(), force=force)
     # Telegram's home is paired instead.
     if not target and platform != "telegram" and _watched() and platform not in stack.read_config().home:
@@ -225,6 +228,12 @@ def _choose_home(platform: str) -> str | None:
         except SetupError as error:
             output.warn(str(error))
     return None
+
+
+def _check_reachable(stack: Stack, platform: str) -> None:
+    if connecting.runs_locally(stack):
+        connecting.require_stand_in(stack, platform)
+        output.warn(f"Only the stand-in for {platform} can reach a sandbox. {connecting.FOR_A_REAL_BOT}")
 
 
 def _await_pairing(stack: Stack, code: str, wait_s: float) -> str | None:

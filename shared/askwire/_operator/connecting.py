@@ -22,6 +22,17 @@ from askwire._store.secrets import RECHECK_AFTER_S
 
 M = TypeVar("M", bound=Model)
 
+FOR_A_REAL_BOT = (
+    "For a real Telegram or Slack bot, run `askwire local`. For a deployed stack, use a terminal "
+    "without the sandbox's variables."
+)
+
+
+class _Address(Model):
+    """The one field that every platform's credentials have."""
+
+    api_url: str
+
 
 class Secret(NamedTuple):
     label: str
@@ -30,6 +41,10 @@ class Secret(NamedTuple):
     # A regular expression for the whole of it, and the same in words.
     shape: str
     looks: str
+
+
+class TokenRefused(SetupError):
+    """The platform does not know the token."""
 
 
 class Dialog(Protocol):
@@ -55,18 +70,38 @@ def current(stack: Stack, platform: str, model: type[M]) -> M | None:
 
 
 def api_url(platform: str, otherwise: str) -> str:
-    variable = f"ASKWIRE_{platform.upper()}_API_URL"
+    variable = _api_variable(platform)
     url = os.environ.get(variable, "").strip().rstrip("/") or otherwise
     with suppress(ValueError):
         parts = urlsplit(url)
-        local = parts.hostname in ("127.0.0.1", "localhost", "::1")
         if (
             parts.hostname
             and parts.port != 0
-            and (parts.scheme == "https" or (parts.scheme == "http" and local))
+            and (parts.scheme == "https" or (parts.scheme == "http" and is_local(url)))
         ):
             return url
     raise SetupError(f"{variable} must be an https:// address, since the bot's token is sent to it.")
+
+
+def _api_variable(platform: str) -> str:
+    return f"ASKWIRE_{platform.upper()}_API_URL"
+
+
+def is_local(url: str) -> bool:
+    return urlsplit(url).hostname in ("127.0.0.1", "localhost", "::1")
+
+
+def runs_locally(stack: Stack) -> bool:
+    """Return whether the stack is on an emulator on this machine, where it has no public address."""
+    return is_local(stack.client("lambda").meta.endpoint_url)
+
+
+def require_stand_in(stack: Stack, platform: str) -> None:
+    """Refuse to give a real platform the address of a stack that runs on this machine."""
+    stored = current(stack, platform, _Address)
+    given = os.environ.get(_api_variable(platform), "").strip()
+    if not is_local(given or (stored.api_url if stored else "")):
+        raise SetupError(f"This stack runs on this machine, so {platform} cannot reach it. {FOR_A_REAL_BOT}")
 
 
 def store(stack: Stack, platform: str, credentials: Model) -> None:

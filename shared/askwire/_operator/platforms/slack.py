@@ -13,7 +13,7 @@ from askwire._channels.errors import ChannelError, Unauthorized
 from askwire._channels.slack.api import Api, Credentials
 from askwire._channels.slack.directory import Directory
 from askwire._operator import connecting
-from askwire._operator.connecting import Connected, Dialog, Secret
+from askwire._operator.connecting import Connected, Dialog, Secret, TokenRefused
 from askwire._operator.errors import SetupError
 from askwire._operator.findings import Finding, fault, ok
 from askwire._operator.stack import Stack
@@ -55,7 +55,7 @@ _TEST_NEW_SECRET = (
 )
 
 
-class _Identity(NamedTuple):
+class Identity(NamedTuple):
     answer: dict[str, Any]
     missing_scopes: list[str]
     reads_user_groups: bool
@@ -65,8 +65,12 @@ class _Identity(NamedTuple):
 
 
 def manifest(stack: Stack) -> dict[str, Any]:
-    url = stack.webhook_url("slack")
-    name = stack.name.lower()[:35]
+    return app_manifest(stack.name.lower()[:35], stack.webhook_url("slack"))
+
+
+def app_manifest(name: str, webhook_url: str | None) -> dict[str, Any]:
+    """Return the manifest of an app. With no webhook, the app uses Socket Mode."""
+    address = {"request_url": webhook_url} if webhook_url else {}
     return {
         "display_information": {"name": name, "description": "Asks questions on behalf of programs."},
         "features": {
@@ -75,16 +79,21 @@ def manifest(stack: Stack) -> dict[str, Any]:
         },
         "oauth_config": {"scopes": {"bot": [*SCOPES, _USER_GROUP_SCOPE]}},
         "settings": {
-            "event_subscriptions": {"request_url": url, "bot_events": list(EVENTS)},
-            "interactivity": {"is_enabled": True, "request_url": url},
-            "socket_mode_enabled": False,
+            "event_subscriptions": {**address, "bot_events": list(EVENTS)},
+            "interactivity": {"is_enabled": True, **address},
+            "socket_mode_enabled": not webhook_url,
             "token_rotation_enabled": False,
         },
     }
 
 
 def creation_link(stack: Stack) -> str:
-    text = json.dumps(manifest(stack), separators=(",", ":"))
+    return link_to(manifest(stack))
+
+
+def link_to(manifest: dict[str, Any]) -> str:
+    """Return the link that creates an app from this manifest."""
+    text = json.dumps(manifest, separators=(",", ":"))
     return f"{_APPS}?new_app=1&manifest_json={quote(text, safe='')}"
 
 
@@ -100,11 +109,34 @@ def connect(stack: Stack, dialog: Dialog, *, force: bool) -> Connected:
     token = dialog.secret(TOKEN, current=old.token if old else None)
     signing_secret = dialog.secret(SIGNING_SECRET, current=old.signing_secret if old else None)
 
-    api = Api(token, api_url)
+    new, identity = new_credentials(token, signing_secret, api_url, force=force)
+    if old and old.bot_id != new.bot_id and not force:
+        connecting.keep_open_asks(stack, "slack")
+    connecting.store(stack, "slack", new)
+
+    if old and old.bot_id == new.bot_id:
+        steps = () if old.signing_secret == signing_secret else (_TEST_NEW_SECRET,)
+        return Connected(str(identity), webhook_url, steps)
+    # Slack signs its check of the events URL, so that check can pass only from now on.
+    page = _events_page(Api(token, api_url), new)
+    verify = (
+        f"Open {page} and press Retry beside the Request URL, then Save Changes. "
+        "If it does not say Verified, the signing secret is wrong."
+    )
+    invite = f"In each channel that it should ask in: /invite @{identity.answer.get('user')}"
+    return Connected(str(identity), webhook_url, (verify, invite))
+
+
+def new_credentials(
+    token: str, signing_secret: str, api_url: str, *, force: bool
+) -> tuple[Credentials, Identity]:
+    """Check the token and its scopes with Slack, and return what to store and whose it is."""
     try:
-        identity = _identity(api)
+        identity = _identity(Api(token, api_url))
     except Unauthorized:
-        raise SetupError("Slack refused this token. Copy it again from the app's Install App page.") from None
+        raise TokenRefused(
+            "Slack refused this token. Copy it again from the app's Install App page."
+        ) from None
     if "bot_id" not in identity.answer:
         raise SetupError("This is not a bot's token. Copy the Bot User OAuth Token.")
     if identity.missing_scopes and not force:
@@ -118,20 +150,7 @@ def connect(stack: Stack, dialog: Dialog, *, force: bool) -> Connected:
         team_id=identity.answer.get("team_id"),
         enterprise_id=identity.answer.get("enterprise_id"),
     )
-    if old and old.bot_id != new.bot_id and not force:
-        connecting.keep_open_asks(stack, "slack")
-    connecting.store(stack, "slack", new)
-
-    if old and old.bot_id == new.bot_id:
-        steps = () if old.signing_secret == signing_secret else (_TEST_NEW_SECRET,)
-        return Connected(str(identity), webhook_url, steps)
-    # Slack signs its check of the events URL, so that check can pass only from now on.
-    verify = (
-        f"Open {_events_page(api, new)} and press Retry beside the Request URL, then Save Changes. "
-        "If it does not say Verified, the signing secret is wrong."
-    )
-    invite = f"In each channel that it should ask in: /invite @{identity.answer.get('user')}"
-    return Connected(str(identity), webhook_url, (verify, invite))
+    return new, identity
 
 
 def check(stack: Stack, stored: str) -> Iterator[Finding]:
@@ -171,10 +190,10 @@ def _api(stored: str) -> Api:
     return Api(credentials.token, credentials.api_url)
 
 
-def _identity(api: Api) -> _Identity:
+def _identity(api: Api) -> Identity:
     response = api.call("auth.test", http.LOOKUP_TIMEOUT_S)
     granted = {scope.strip() for scope in response.headers.get("x-oauth-scopes", "").split(",")}
-    return _Identity(
+    return Identity(
         response.body, [scope for scope in SCOPES if scope not in granted], _USER_GROUP_SCOPE in granted
     )
 

@@ -10,7 +10,7 @@ from askwire._channels.errors import Unauthorized
 from askwire._channels.telegram.api import Api, Credentials, TelegramRejected
 from askwire._channels.telegram.updates import KINDS
 from askwire._operator import connecting
-from askwire._operator.connecting import Connected, Dialog, Secret
+from askwire._operator.connecting import Connected, Dialog, Secret, TokenRefused
 from askwire._operator.errors import SetupError
 from askwire._operator.findings import Finding, fault, ok, warning
 from askwire._operator.stack import Stack
@@ -22,6 +22,7 @@ TOKEN = Secret(
     r"[0-9]{1,19}:[\w-]{20,200}",
     "is digits, a colon, and about 35 letters",
 )
+NEW_BOT = "Send /newbot to https://t.me/BotFather, and copy the token that it gives you.\n"
 
 # For updates that Telegram had already sent off with the old secret.
 _OLD_SECRET_LASTS_S = 300
@@ -44,29 +45,12 @@ def connect(stack: Stack, dialog: Dialog, *, force: bool) -> Connected:
     default_url = old.api_url if old else Credentials.model_fields["api_url"].default
     api_url = connecting.api_url("telegram", default_url)
     if old is None:
-        dialog.tell("Send /newbot to https://t.me/BotFather, and copy the token that it gives you.\n")
+        dialog.tell(NEW_BOT)
     token = dialog.secret(TOKEN, current=old.token if old else None)
 
-    api = Api(token, api_url)
-    try:
-        username = api.call("getMe")["username"]
-    except Unauthorized:
-        raise SetupError(
-            "Telegram refused this token. BotFather shows the right one under /mybots."
-        ) from None
-    new = Credentials(token=token, webhook_secret=secrets.token_hex(32), username=username, api_url=api_url)
+    api, new = Api(token, api_url), new_credentials(token, api_url)
     if not force:
-        info = api.call("getWebhookInfo")
-        if (taken := info.get("url")) and taken != webhook_url:
-            raise SetupError(
-                f"@{username} already sends its updates to {_host(taken)}, which would stop getting them. "
-                "Use another bot, or add --force."
-            )
-        if not taken and _is_polled(api, info):
-            raise SetupError(
-                f"Another program seems to poll @{username} for its updates, and would stop getting them. "
-                "Use another bot, or add --force."
-            )
+        refuse_if_taken(new, own_webhook=webhook_url)
         if old and old.bot_id != new.bot_id:
             connecting.keep_open_asks(stack, "telegram")
 
@@ -79,7 +63,34 @@ def connect(stack: Stack, dialog: Dialog, *, force: bool) -> Connected:
     if old:
         rotated = new.but(previous_secret=before, previous_until=time.time() + _OLD_SECRET_LASTS_S)
         stack.put_secret("telegram", rotated.model_dump(mode="json"))
-    return Connected(f"@{username}", webhook_url)
+    return Connected(f"@{new.username}", webhook_url)
+
+
+def new_credentials(token: str, api_url: str) -> Credentials:
+    """Check the token with Telegram, and return it with a new webhook secret."""
+    try:
+        username = Api(token, api_url).call("getMe")["username"]
+    except Unauthorized:
+        raise TokenRefused(
+            "Telegram refused this token. BotFather shows the right one under /mybots."
+        ) from None
+    return Credentials(token=token, webhook_secret=secrets.token_hex(32), username=username, api_url=api_url)
+
+
+def refuse_if_taken(bot: Credentials, *, own_webhook: str | None = None) -> None:
+    """Raise if the bot's updates go to another webhook, or to a program that polls for them."""
+    api = Api(bot.token, bot.api_url)
+    info = api.call("getWebhookInfo")
+    if (taken := info.get("url")) and taken != own_webhook:
+        raise SetupError(
+            f"@{bot.username} already sends its updates to a webhook at {_host(taken)}, "
+            "which would stop getting them. Use another bot, or add --force."
+        )
+    if not taken and _is_polled(api, info):
+        raise SetupError(
+            f"Another program seems to poll @{bot.username} for its updates, and would stop getting them. "
+            "Use another bot, or add --force."
+        )
 
 
 def start_pairing(stack: Stack, bot: str) -> Pairing:
