@@ -11,6 +11,7 @@ from ..server import Json, Request, Response
 from ..traffic import Call
 from ..webhooks import Signature
 from . import api
+from .files import refuse
 from .socket_mode import SocketMode
 from .workspace import APP_ID
 
@@ -50,7 +51,7 @@ class Slack(api.Slack):
         if call.method != OPEN:
             return super().perform(call, request)
         if request.headers.get("authorization") != f"Bearer {self.app_token}":
-            raise api.refuse("invalid_auth")
+            raise refuse("invalid_auth")
         return Response(200, {"ok": True, **self._open_connection(call.params)})
 
     def _open_connection(self, params: Json) -> Json:
