@@ -4,7 +4,7 @@ import hmac
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 from askwire._channels import packing
 from askwire._channels.content import ADDRESS
@@ -14,6 +14,9 @@ from askwire._rules.chats.chat import Chat, Failure, Posted
 from askwire._rules.chats.inbound import InboundMessage, Sender
 from askwire._rules.chats.targets import Target
 from askwire._rules.content.files import InboundFile
+
+if TYPE_CHECKING:
+    from askwire._rules.forms.modal import Modal, Unfinished
 
 
 class WebhookRequest(NamedTuple):
@@ -38,6 +41,9 @@ class Handled(NamedTuple):
     counted: bool = False
     # To show to the sender, privately where the platform can. A redelivery gets none.
     hint: str | None = None
+    # On platforms with modals: the one to open for a press, or what a saved one has left to do.
+    modal: "Modal | None" = None
+    unfinished: "Unfinished | None" = None
 
 
 class Listener(Protocol):
@@ -65,6 +71,10 @@ class Channel(ABC):
     repost_window_s: ClassVar[float] = 0
     # True if `find` is implemented.
     can_find_posts: ClassVar[bool] = False
+    # How many of a form's fields one modal holds. With no modals, they are asked one at a time.
+    fields_per_modal: ClassVar[int] = 0
+    # True if a modal can stay open to show what is wrong in it.
+    keeps_modal_open: ClassVar[bool] = False
     # What the operator must do, on platforms whose uploads can fail with `CannotUpload`.
     how_to_allow_uploads: ClassVar[str] = ""
 

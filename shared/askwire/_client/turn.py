@@ -25,7 +25,8 @@ class Turn(Asking):
     `text` is what was said, and `input` the same parsed, if the agent's contract is a schema.
     `person` is whom the turn is for, and `origin` their chat, where there is one. `history` is the
     conversation so far. `note` is the router's line on why it handed over: a model wrote it.
-    `choices` are the answers that count, if the turn answers an ask that has them.
+    `choices` are the answers that count, if the turn answers an ask that has them. If that ask has
+    a form, `form` is its JSON Schema, and the answer is a dict that fits it.
     In a turn that follows a `start`, `text` is empty, and `outcome` and `context` are that ask's.
     """
 
@@ -42,6 +43,7 @@ class Turn(Asking):
         self.history = tuple(Remark(**remark) for remark in details["history"])
         self.note: str | None = details.get("note")
         self.choices: tuple[str, ...] = tuple(details["choices"])
+        self.form: dict[str, Any] | None = details.get("form")
         self.outcome = parse_outcome(details["outcome"]) if "outcome" in details else None
         self.context: Any = details.get("context")
 

@@ -1,7 +1,7 @@
 """What begins a turn, and where its answer goes."""
 
 import hashlib
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from askwire._rules.chats.person import Person
 from askwire._rules.model import Model, stored_as
@@ -69,6 +69,7 @@ class QueuedTurn(Model):
     agent: str | None = None
     note: str | None = None
     choices: tuple[str, ...] = ()
+    form: dict[str, Any] | None = None
     # The turn that led to this one.
     came_from: str | None = None
     # For "resumed": the ask whose outcome it brings, and the history that the asking turn was part of.

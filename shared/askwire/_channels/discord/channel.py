@@ -5,7 +5,15 @@ from typing import Any
 
 from askwire._cache import Cache
 from askwire._channels import http
-from askwire._channels.base import Channel, Listener, Unreadable, WebhookRequest, WebhookResponse, read_json
+from askwire._channels.base import (
+    Channel,
+    Handled,
+    Listener,
+    Unreadable,
+    WebhookRequest,
+    WebhookResponse,
+    read_json,
+)
 from askwire._channels.discord import api, layout
 from askwire._channels.discord.api import Api, Credentials, DiscordRejected
 from askwire._channels.discord.interactions import COMMAND, PING, PRESS, SUBMIT, Interaction, Place
@@ -24,6 +32,7 @@ _HOLDS_NO_MESSAGES = {4: "a category", 15: "a forum", 16: "a media channel"}
 class Discord(Channel):
     # Discord remembers a nonce for "a few minutes".
     repost_window_s = 60
+    fields_per_modal = 5
     how_to_allow_uploads = "Give the bot the permission Attach Files in that Discord channel."
 
     def __init__(self, credentials: Credentials) -> None:
@@ -120,7 +129,10 @@ class Discord(Channel):
             raise Unreadable
         if interaction.opens_form:
             return _respond(_FORM, layout.form(interaction.data.custom_id))
-        hint = listener.on_message(interaction.answer()).hint
+        handled = listener.on_message(interaction.form_action() or interaction.answer())
+        if handled.modal or handled.unfinished:
+            return _continue_form(handled)
+        hint = handled.hint
         # The execution edits the question. An edit from here could replace the ending with an old tally.
         return _private_response(hint) if hint else _respond(_ACKNOWLEDGE)
 
@@ -155,6 +167,15 @@ def _receive_command(interaction: Interaction, listener: Listener) -> WebhookRes
         return _private_response(hint)
     # Discord shows that a command was used, but not what it said.
     return _respond(_MESSAGE, layout.notice(f"{message.sender.person.name}: {message.text}", private=False))
+
+
+def _continue_form(handled: Handled) -> WebhookResponse:
+    # Imported here, so that an ask without a form never pays for it.
+    from askwire._channels.discord import modal
+
+    if handled.modal:
+        return _respond(_FORM, modal.layout(handled.modal))
+    return _respond(_MESSAGE, handled.unfinished and modal.next_step(handled.unfinished))
 
 
 def _private_response(hint: str) -> WebhookResponse:

@@ -11,6 +11,7 @@ from askwire._channels.discord.layout import FILES_REPLY, REASON, REPLY
 from askwire._channels.payloads import Id, Payload
 from askwire._rules.chats.buttons import read_button_data
 from askwire._rules.chats.chat import Chat
+from askwire._rules.chats.form_actions import read_press
 from askwire._rules.chats.inbound import InboundMessage, Sender
 from askwire._rules.content.files import InboundFile
 
@@ -30,7 +31,7 @@ COMPONENTS = {
     _TEXT_INPUT: Part.WORDS,
     # File upload.
     19: Part.FILE,
-    # Select menus, radio groups and checkboxes, which askwire's forms do not have.
+    # Select menus, radio groups and checkboxes, which only the modal of a `form` has.
     **dict.fromkeys((3, 5, 6, 7, 8, 21, 22, 23), Part.UNREADABLE),
     # Layout, buttons, and content that the bot itself has put there.
     **dict.fromkeys((1, 2, 9, 10, 11, 12, 13, 14, 17, 18), Part.METADATA),
@@ -80,6 +81,7 @@ class _Component(Payload):
     """A part of a submitted form. A label holds one `component`, and the older action row holds a list."""
 
     type: int | None = None
+    custom_id: str = ""
     value: Any = None
     values: Any = None
     component: "_Component | None" = None
@@ -95,6 +97,13 @@ class _Component(Payload):
     @property
     def is_text(self) -> bool:
         return COMPONENTS.get(self.type or _TEXT_INPUT) is Part.WORDS and isinstance(self.value, str | None)
+
+    @property
+    def typed(self) -> str | tuple[str, ...]:
+        """A text input's text, or the values that were picked from a menu."""
+        if isinstance(self.values, list):
+            return tuple(map(str, self.values))
+        return self.value if isinstance(self.value, str) else ""
 
     @property
     def is_upload(self) -> bool:
@@ -147,6 +156,15 @@ class Interaction(Payload):
     def opens_form(self) -> bool:
         ours = self._button[0] is not None
         return self.type == PRESS and ours and self.data.custom_id.endswith((REPLY, REASON))
+
+    def form_action(self) -> InboundMessage | None:
+        """Read a press of a form's button, or a saved page of the form. Returns None for anything else."""
+        press = read_press(self.data.custom_id)
+        if "form" not in press:
+            return None
+        inputs = [each for component in self.data.components for each in component.inputs()]
+        press["form"] = press["form"].but(typed={each.custom_id: each.typed for each in inputs} or None)
+        return self._message("").but(quoted=self.message.id if self.message else None, pressed=True, **press)
 
     def answer(self) -> InboundMessage:
         """Read a press, or the submitted form that a press opened."""

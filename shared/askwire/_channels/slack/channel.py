@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from askwire._channels.base import Channel, Listener, WebhookRequest, WebhookResponse
 from askwire._channels.errors import Ambiguous, ChannelError
@@ -17,6 +17,10 @@ from askwire._rules.chats.chat import Chat, Posted
 from askwire._rules.chats.inbound import InboundMessage, Sender
 from askwire._rules.chats.targets import Target
 from askwire._rules.content.files import InboundFile
+from askwire._rules.forms.form import MAX_FIELDS
+
+if TYPE_CHECKING:
+    from askwire._rules.forms.modal import Modal
 
 # `find` looks this much further back, in case Slack's clock is behind ours.
 _CLOCK_MARGIN_S = 60
@@ -24,6 +28,8 @@ _CLOCK_MARGIN_S = 60
 
 class Slack(Channel):
     can_find_posts = True
+    fields_per_modal = MAX_FIELDS
+    keeps_modal_open = True
     how_to_allow_uploads = files.HOW_TO_ALLOW
 
     def __init__(self, credentials: Credentials) -> None:
@@ -117,8 +123,11 @@ class Slack(Channel):
         body = events.read_body(request.body)
         if body.get("type") == "url_verification":
             return WebhookResponse.json({"challenge": str(body.get("challenge", ""))[:1000]})
+        if body.get("type") == "view_submission":
+            return self._receive_submission(body, listener)
         if message := events.message_in(body, self._senders):
-            self._show_hint(message, listener.on_message(message).hint)
+            handled = listener.on_message(message)
+            self._show_hint(message, self._open(handled.modal, body) if handled.modal else handled.hint)
         elif message := events.edit_in(body, self._senders):
             self._show_hint(message, listener.on_edit(message).hint)
         return WebhookResponse()
@@ -131,6 +140,23 @@ class Slack(Channel):
         thread = self._api.read("conversations.replies", channel=chat.id, ts=message, limit=1)
         root = (thread.get("messages") or [{}])[0]
         return blocks.ref_in(root) if root.get("ts") == message and self._is_ours(root) else None
+
+    def _open(self, form: "Modal", press: dict[str, Any]) -> str | None:
+        """Open a modal. Returns a hint if that fails, as it does when the press is over 3 s old."""
+        # Imported here, so that an ask without a form never pays for it.
+        from askwire._channels.slack import modal
+
+        try:
+            self._api.write("views.open", trigger_id=press.get("trigger_id"), view=modal.view(form, press))
+        except ChannelError:
+            return "The form did not open. Please press the button again."
+        return None
+
+    def _receive_submission(self, body: dict[str, Any], listener: Listener) -> WebhookResponse:
+        from askwire._channels.slack import modal
+
+        message = modal.submission_in(body, self._senders)
+        return modal.response(listener.on_message(message)) if message else WebhookResponse()
 
     def _layout(self, card: Card) -> dict[str, Any]:
         mentions = dict.fromkeys(filter(None, map(self._directory.mentionable, card.mentions)))

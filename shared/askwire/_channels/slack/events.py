@@ -11,8 +11,8 @@ from askwire._channels.slack.content import read_content
 from askwire._channels.slack.kinds import SUBTYPES, Kind
 from askwire._channels.slack.payloads import Envelope, Event, Message, Press, SharedFile
 from askwire._channels.slack.senders import Senders
-from askwire._rules.chats.buttons import read_button_data
 from askwire._rules.chats.chat import Chat
+from askwire._rules.chats.form_actions import read_press
 from askwire._rules.chats.inbound import InboundMessage
 from askwire._rules.content.files import InboundFile
 
@@ -40,7 +40,7 @@ def read_body(body: bytes) -> dict[str, Any]:
 def message_in(body: dict[str, Any], senders: Senders) -> InboundMessage | None:
     """Return the new message or the press that a webhook reports, if any."""
     if body.get("type") == "block_actions":
-        return _press(Press.read(body), senders)
+        return press_in(Press.read(body), senders)
     event = _message_event(body)
     # Editing a mention into an old message sends an app_mention for it.
     if not event or _kind(event) is Kind.NOT_WORDS or event.get("hidden") or "edited" in event:
@@ -129,12 +129,11 @@ def _files(fields: dict[str, Any], senders: Senders) -> tuple[InboundFile, ...]:
     )
 
 
-def _press(press: Press, senders: Senders) -> InboundMessage | None:
+def press_in(press: Press, senders: Senders) -> InboundMessage | None:
     action, container = press.actions[0], press.container
     sender = senders.presser(press)
     if sender is None:
         return None
-    ref, choice = read_button_data(action.value)
     return InboundMessage(
         id=f"{press.user.id}@{action.action_ts}",
         chat=_chat(
@@ -142,8 +141,7 @@ def _press(press: Press, senders: Senders) -> InboundMessage | None:
         ),
         sender=sender,
         quoted=container.message_ts,
-        ref=ref,
-        choice=choice,
+        **read_press(action.value),
         pressed=True,
     )
 

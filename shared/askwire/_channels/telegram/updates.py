@@ -13,8 +13,8 @@ from askwire._channels.telegram.api import Credentials
 from askwire._channels.telegram.fields import FIELDS
 from askwire._channels.telegram.layout import ref_in
 from askwire._channels.telegram.words import Entity, Number, User
-from askwire._rules.chats.buttons import read_button_data
 from askwire._rules.chats.chat import Chat
+from askwire._rules.chats.form_actions import read_press
 from askwire._rules.chats.inbound import InboundMessage, Sender
 
 # The kinds of update that the webhook subscribes to. Telegram does not tell bots about deletions.
@@ -106,14 +106,12 @@ class Press(Payload):
     def inbound(self) -> InboundMessage | None:
         if self.message is None:
             return None
-        ref, choice = read_button_data(self.data)
         return InboundMessage(
             id=f"press-{self.id}",
             chat=self.message.where,
             sender=_user(self.sender),
             quoted=str(self.message.message_id),
-            ref=ref,
-            choice=choice,
+            **read_press(self.data),
             pressed=True,
             awaits_response=True,
         )

@@ -12,8 +12,8 @@ from askwire._channels.payloads import Id, Payload
 from askwire._channels.whatsapp import media, words
 from askwire._channels.whatsapp.api import Problem
 from askwire._channels.whatsapp.ids import token_of
-from askwire._rules.chats.buttons import read_button_data
 from askwire._rules.chats.chat import Chat
+from askwire._rules.chats.form_actions import read_press
 from askwire._rules.chats.inbound import InboundMessage, Sender
 from askwire._rules.content.files import InboundFile
 
@@ -151,7 +151,6 @@ class Message(_Content):
 
 def _filled(envelope: InboundMessage, content: _Content) -> InboundMessage:
     quoted, in_album = content.context.id, content.type in words.ALBUM_TYPES
-    ref, choice = read_button_data(content.tap.id if content.tap else "")
     return InboundMessage(
         **envelope.model_dump(exclude_unset=True),
         text=content.text,
@@ -162,8 +161,7 @@ def _filled(envelope: InboundMessage, content: _Content) -> InboundMessage:
         may_be_continuation=in_album,
         album="unnamed" if in_album else None,
         quoted=quoted and token_of(quoted),
-        ref=ref,
-        choice=choice,
+        **read_press(content.tap.id if content.tap else ""),
         # A tap on a template's own button is read as its label, typed in reply. A tap that does not name
         # its message may be on any template, so it must not count as a bare message.
         pressed=content.tap is not None or (content.type == "button" and not quoted),

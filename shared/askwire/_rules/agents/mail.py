@@ -1,6 +1,7 @@
 """Mail between agents."""
 
 from datetime import datetime
+from typing import Any
 
 from pydantic import Field
 
@@ -20,6 +21,9 @@ class Message(Plain):
     deadline: datetime | None = Field(default=None, description="Set on a question: answer it before then.")
     choices: tuple[str, ...] | None = Field(
         default=None, description="If set, the answer must be one of these."
+    )
+    form: dict[str, Any] | None = Field(
+        default=None, description="If set, the answer is a JSON object that fits this JSON Schema."
     )
     links: tuple[tuple[str, str], ...] | None = None
 

@@ -50,7 +50,11 @@ def named(ask: Ask, key: str, name: str) -> Ask:
         vote.but(sender=vote.sender.called(name)) if vote.answer == key else vote for vote in ask.votes
     )
     if votes != ask.votes:
-        changed = changed.but(votes=votes, vote_changes=ask.vote_changes + 1)
+        edits = tuple(
+            edit.but(sender=edit.sender.called(name)) if edit.answer == key else edit
+            for edit in ask.form_edits
+        )
+        changed = changed.but(votes=votes, form_edits=edits, vote_changes=ask.vote_changes + 1)
     if _is_accepted(changed, key) and changed.accepted and not changed.accepted.answer.message.may_continue:
         return settle(changed)
     return ask if changed == ask else changed

@@ -1,7 +1,7 @@
 """The cards that show an ask. Each channel lays a card out in its own way."""
 
 from askwire._rules import limits
-from askwire._rules.asks import provenance
+from askwire._rules.asks import form_edits, provenance
 from askwire._rules.asks.ask import Ask, Delivery
 from askwire._rules.asks.kinds import kind_of
 from askwire._rules.asks.outcomes import Cancelled, Reply
@@ -13,12 +13,18 @@ REPEAT_MARK = "(Sent again, in case it did not reach you.)\n"
 _MAX_STATUS_CHARS = 300
 
 
-def question(ask: Ask, index: int) -> Card:
-    """The question as one delivery should show it now."""
-    kind, delivery = kind_of(ask), ask.deliveries[index]
+def question(ask: Ask, index: int, *, as_posted: bool = False) -> Card:
+    """The question as one delivery should show it now.
+
+    It keeps the form values that it was posted with. Once the ask has ended it shows the last ones, unless
+    `as_posted` is set.
+    """
+    delivery = ask.deliveries[index]
+    kind = kind_of(ask if ask.ended and not as_posted else form_edits.as_of(ask, delivery.version))
     platform = _platform(delivery)
     # An agent reads the characters themselves, and gets the choices as data.
-    text = ask.text if platform == "agent" else REPEAT_MARK * delivery.repeated + visible(kind.text())
+    for_agent = kind.text() if ask.form else ask.text
+    text = for_agent if platform == "agent" else REPEAT_MARK * delivery.repeated + visible(kind.text())
     links = tuple((visible(label), url) for label, url in ask.links)
     card = message(platform, text, ask.mentions, links)._replace(ref=ask.ref)
     card = card._replace(provenance=provenance.lines(ask))
@@ -29,6 +35,10 @@ def question(ask: Ask, index: int) -> Card:
             approved = limits.clipped(_status(f"{ending.value} {words}"), _MAX_STATUS_CHARS - len(used))
             return card._replace(status=approved + used, ending=Ending.USED)
         return card._replace(status=_status(f"{ending.value} {words}"), ending=ending)
+    if form_edits.is_outdated(ask, index):
+        editor = ask.form_edits[delivery.version].sender.person.name
+        status = f"{Ending.OUTDATED.value} Outdated: {editor} changed the values. See the newer message."
+        return card._replace(status=_status(status), ending=Ending.OUTDATED)
     progress = kind.progress()
     return card._replace(
         buttons=kind.buttons(),

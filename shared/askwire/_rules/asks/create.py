@@ -15,6 +15,7 @@ from askwire._rules.chats.chat import Chat, Failure
 from askwire._rules.chats.people import Audience
 from askwire._rules.config.config import Config
 from askwire._rules.errors import RequestError
+from askwire._rules.forms.schema import form_of
 
 # Of DynamoDB's 400 KB, this leaves room for the longest reply, a full timeline, votes and waiters.
 _MAX_NEW_RECORD_BYTES = 110 * 1024
@@ -53,6 +54,7 @@ def new_ask(
         blocking=request.op != "start",
         text=request.text,
         choices=(APPROVE, REJECT) if request.is_approval else request.choices,
+        form=request.form and form_of(request.form),
         links=request.links,
         mentions=mentions,
         approval=request.is_approval,
@@ -142,6 +144,9 @@ def platforms_of(config: Config, routes: Iterable[str]) -> set[str]:
 
 
 def unanswerable_in(ask: Ask, chat: Chat) -> Failure | None:
+    if chat.buttons_only and ask.form:
+        detail = "Nobody can fill in a form in that chat. Ask in a group or a direct chat."
+        return Failure(reason="rejected", detail=detail)
     if chat.buttons_only and not kind_of(ask).buttons():
         detail = "Nobody can type an answer in that chat. Give choices, or ask in a group or a direct chat."
         return Failure(reason="rejected", detail=detail)

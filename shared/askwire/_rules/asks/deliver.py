@@ -40,6 +40,8 @@ def posted(ask: Ask, index: int, post: Posted, now: float, *, last_part: bool = 
     delivery = ask.deliveries[index]
     if delivery.state == "failed" or delivery.chat is None or delivery.chat.has_given_up_on(post):
         return ask
+    if post.message in delivery.outdated:
+        return ask
     chat = delivery.chat.after(post)
     if delivery.state == "posted" or post.message in delivery.messages:
         order = post.order if delivery.order is None and delivery.state == "posted" else delivery.order

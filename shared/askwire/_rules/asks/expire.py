@@ -20,7 +20,9 @@ def expire(ask: Ask, now: float) -> Ask:
         return ask
     if (ask := accept.settle(ask)).ended:
         return ask
-    if delivered := [delivery for delivery in ask.deliveries if delivery.state == "posted"]:
+    if delivered := [
+        delivery for delivery in ask.deliveries if delivery.state == "posted" or delivery.outdated
+    ]:
         missed = " ".join(
             f"{delivery.target}: {delivery.failure.detail}" for delivery in ask.deliveries if delivery.failure
         )

@@ -6,6 +6,7 @@ The checks that hold for every kind of question are here. The kind then reads th
 import json
 
 from askwire._rules import limits
+from askwire._rules.asks import form_edits
 from askwire._rules.asks.ask import Answer, Ask, Delivery
 from askwire._rules.asks.kinds import kind_of
 from askwire._rules.asks.refusals import Refusal
@@ -17,8 +18,13 @@ def judge(ask: Ask, answer: Answer) -> Ask | Refusal:
     if has_counted(ask, answer.message) or answer.message.key in ask.retracted:
         return ask
     answer = answer.but(message=_with_all_ids(answer.message, ask.deliveries[answer.delivery]))
-    refusals = (check(ask, answer) for check in CHECKS.values())
-    return next(filter(None, refusals), None) or kind_of(ask).apply(answer)
+    return refusal_of(ask, answer) or kind_of(ask).apply(answer)
+
+
+def refusal_of(ask: Ask, answer: Answer) -> Refusal | None:
+    """Make the checks that hold for every kind of question, and return the first refusal."""
+    answer = answer.but(message=_with_all_ids(answer.message, ask.deliveries[answer.delivery]))
+    return next(filter(None, (check(ask, answer) for check in CHECKS.values())), None)
 
 
 def has_counted(ask: Ask, message: InboundMessage) -> bool:
@@ -61,6 +67,10 @@ def _is_own_words(ask: Ask, answer: Answer) -> Refusal | None:
     return {"forwarded": Refusal.FORWARDED, "app": Refusal.THROUGH_AN_APP}.get(answer.message.source)
 
 
+def _is_about_current_values(ask: Ask, answer: Answer) -> Refusal | None:
+    return Refusal.OLDER_VALUES if form_edits.is_about_older_values(ask, answer) else None
+
+
 def _follows_whole_question(ask: Ask, answer: Answer) -> Refusal | None:
     message, delivery = answer.message, ask.deliveries[answer.delivery]
     # A reply to an earlier part may have been typed before the last part appeared, and delivered after.
@@ -73,7 +83,7 @@ def _is_readable(ask: Ask, answer: Answer) -> Refusal | None:
     message = answer.message
     if message.choice is not None and not 0 <= message.choice < len(ask.choices):
         return Refusal.UNKNOWN_BUTTON
-    if message.choice is None and not message.text.strip():
+    if message.choice is None and not message.form and not message.text.strip():
         return Refusal.NO_TEXT
     too_long = len(json.dumps(message.text, ensure_ascii=False).encode()) > limits.MAX_REPLY_BYTES
     return Refusal.TOO_LONG if too_long else None
@@ -85,6 +95,7 @@ CHECKS = {
     "in time": _is_in_time,
     "may answer": _sender_may_answer,
     "own words": _is_own_words,
+    "current values": _is_about_current_values,
     "whole question": _follows_whole_question,
     "readable": _is_readable,
 }

@@ -112,9 +112,13 @@ def binding(decision: Decision) -> str | None:
 
 def find(asks: Iterable[Ask], message: InboundMessage) -> Match | None:
     """The delivery that a message quotes or presses. Data that was forged or copied elsewhere finds none."""
-    here = [found for ask in asks if message.ref in (None, ask.ref) for found in _in_chat(ask, message.chat)]
+    here = [found for ask in asks if message.ref in (None, ask.ref) for found in in_chat(ask, message.chat)]
     for found in here:
-        if message.quoted in (*_delivery(found).messages, *_delivery(found).reminders):
+        if message.quoted in (
+            *_delivery(found).messages,
+            *_delivery(found).reminders,
+            *_delivery(found).outdated,
+        ):
             return found
     # Where a post's id is not known, the correlation id on the message has to stand in for it.
     unknown_id = (found for found in here if _delivery(found).is_unidentified or _delivery(found).repeated)
@@ -127,7 +131,7 @@ def unidentified(asks: Iterable[Ask], chat: Chat) -> list[Match]:
         found
         for ask in asks
         if not ask.ended
-        for found in _in_chat(ask, chat)
+        for found in in_chat(ask, chat)
         if _delivery(found).is_unidentified
     ]
 
@@ -139,7 +143,7 @@ def sent_delivery(ask: Ask, chat: Chat) -> int | None:
         for index, delivery in enumerate(ask.deliveries)
         if delivery.chat and delivery.chat.platform == chat.platform and delivery.claimed_at
     ]
-    exact = [found.delivery for found in _in_chat(ask, chat) if found.delivery in sent]
+    exact = [found.delivery for found in in_chat(ask, chat) if found.delivery in sent]
     return exact[0] if exact else sent[0] if len(sent) == 1 else None
 
 
@@ -226,7 +230,7 @@ def _doubt(
         (_delivery(found).claimed_at, ask.ends_at, None)
         for ask in facts.nearby
         if ask is not visible[0].ask
-        for found in _in_chat(ask, message.chat)
+        for found in in_chat(ask, message.chat)
         if _delivery(found).may_be_visible and ask.ends_at <= sent_at
     ]
     for since, until, answered_by in ended:
@@ -259,7 +263,7 @@ def _after_a_timeout(message: InboundMessage, here: OpenAsks, now: float) -> Ref
 
 def _visible(ask: Ask, message: InboundMessage, sent_at: float) -> Match | None:
     """The ask's delivery in the message's thread, if it was there and open when the message was typed."""
-    for found in _in_chat(ask, message.chat) if sent_at < ask.ends_at else ():
+    for found in in_chat(ask, message.chat) if sent_at < ask.ends_at else ():
         delivery = _delivery(found)
         if delivery.state != "posted":
             came_before = delivery.state != "failed" and delivery.may_be_visible
@@ -276,7 +280,8 @@ def _in_thread(here: OpenAsks, message: InboundMessage) -> list[OpenAsk]:
     return [entry for entry in here.entries if entry.thread == message.chat.thread]
 
 
-def _in_chat(ask: Ask, chat: Chat) -> list[Match]:
+def in_chat(ask: Ask, chat: Chat) -> list[Match]:
+    """The ask's deliveries in this chat."""
     return [
         Match(ask, index)
         for index, delivery in enumerate(ask.deliveries)

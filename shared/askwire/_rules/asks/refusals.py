@@ -34,6 +34,12 @@ class Refusal(Enum):
         "That didn't count: another question here has just ended. Please reply to the one that you mean."
     )
     NOT_THE_QUESTION = "That didn't count: please reply to the question itself."
+    NOT_THE_FORM = "That didn't count: this question has a form. Press Fill in on the question."
+    NOT_YOUR_FORM = "That didn't count: it is no step of your own form. Press the question's button to begin."
+    OLDER_VALUES = "That didn't count: the values have been changed. Please answer the newest message."
+    TOO_MANY_EDITS = (
+        "That didn't count: the values cannot be changed again. Approve or reject them as they are."
+    )
     UNKNOWN_BUTTON = "This button belongs to no open question."
 
 

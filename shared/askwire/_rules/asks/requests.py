@@ -23,8 +23,7 @@ from pydantic import (
 )
 
 from askwire._rules import durations, ids, limits, oversize
-from askwire._rules.asks import labels
-from askwire._rules.chats import targets
+from askwire._rules.chats import labels, targets
 from askwire._rules.chats.people import People
 from askwire._rules.chats.policy import Policy
 from askwire._rules.content import wire
@@ -268,7 +267,7 @@ class Start(Outgoing):
     form: Annotated[Any, AfterValidator(lambda source: to_schema(form_of(source)))] = Field(
         default=None,
         description="A flat JSON Schema of the values to ask for. An approval shows its defaults, to edit.",
-        json_schema_extra={"type": ["object", "null"]},
+        json_schema_extra={"anyOf": [{"type": "object"}, {"type": "null"}]},
     )
     approval: StrictBool = False
     quorum: StrictInt = Field(default=1, ge=1, le=limits.MAX_QUORUM)

@@ -3,7 +3,7 @@
 import math
 from typing import Literal, NamedTuple
 
-from askwire._rules.asks import approval_record
+from askwire._rules.asks import approval_record, form_edits
 from askwire._rules.asks.ask import Ask
 from askwire._rules.chats.backoff import backoff_s
 
@@ -14,7 +14,7 @@ _FIRST_EDIT_RETRY_S = 5
 
 class Step(NamedTuple):
     at: float
-    action: Literal["check", "expire", "post", "refresh", "remind", "settle"]
+    action: Literal["ask again", "check", "expire", "post", "refresh", "remind", "settle"]
     delivery: int = 0
 
 
@@ -29,6 +29,8 @@ def next_step(ask: Ask, now: float) -> Step:
                 steps.append(Step(delivery.due_at, "post", index))
             elif delivery.state == "unconfirmed" and delivery.check_at is not None:
                 steps.append(Step(delivery.check_at, "check", index))
+            elif form_edits.is_outdated(ask, index):
+                steps.append(Step(0, "ask again", index))
         steps += [Step(ask.deliveries[index].edit_at, "refresh", index) for index in stale_deliveries(ask)]
         if ask.remind_at is not None and ask.reminders_left:
             steps.append(Step(ask.remind_at, "remind"))

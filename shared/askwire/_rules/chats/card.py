@@ -16,6 +16,7 @@ class Instruction(Enum):
 
     APPROVE = "Approve or reject"
     PICK = "Pick one"
+    FILL_IN = "Fill in the form"
     WRITE_HERE = "Answer here"
     REPLY = "Reply to this message"
 
@@ -27,6 +28,8 @@ class Ending(Enum):
     REJECTED = "❌"
     CANCELLED = "🚫"
     TIMED_OUT = "⌛"
+    # The ask goes on in a newer message, with other values.
+    OUTDATED = "📝"
     USED = "🏁"
 
 

@@ -5,9 +5,9 @@ from typing import Literal
 from pydantic import field_validator
 
 from askwire._rules.chats.chat import Chat
+from askwire._rules.chats.form_actions import FormAction
 from askwire._rules.chats.person import Person
 from askwire._rules.content.files import InboundFile
-from askwire._rules.forms.actions import FormAction
 from askwire._rules.model import Model
 
 

@@ -13,6 +13,9 @@ MAX_OPTIONS = 25
 MAX_VALUE_CHARS = 1_000
 # Larger whole numbers change when a JSON reader turns them into floats.
 MAX_NUMBER = 2**53 - 1
+# WhatsApp shows ten rows, and a prompt has up to four of its own.
+_MAX_OPTION_BUTTONS = 6
+_MAX_BUTTON_CHARS = 20
 
 Values = dict[str, Any]
 FieldKind = Literal[
@@ -42,6 +45,11 @@ class Option(Model):
     value: bool | int | str
     label: str
 
+    @property
+    def key(self) -> str:
+        """The value as text, which names the option in a menu."""
+        return str(self.value)
+
 
 class FormField(Model):
     name: str
@@ -64,6 +72,12 @@ class FormField(Model):
     @property
     def is_number(self) -> bool:
         return self.kind in ("number", "integer")
+
+    @property
+    def is_listed(self) -> bool:
+        """Whether a prompt shows its options as a numbered list, since they do not fit on buttons."""
+        too_long = any(len(option.label) > _MAX_BUTTON_CHARS for option in self.options)
+        return self.kind == "choices" or len(self.options) > _MAX_OPTION_BUTTONS or too_long
 
     @property
     def max_chars(self) -> int:

@@ -8,7 +8,7 @@ from pydantic import BaseModel, PydanticUserError
 from pydantic_core import to_jsonable_python
 
 from askwire._rules import limits
-from askwire._rules.asks import labels
+from askwire._rules.chats import labels
 from askwire._rules.forms.form import (
     EXAMPLES,
     MAX_FIELDS,
@@ -133,7 +133,9 @@ def _field(name: object, definition: object, root: Schema, *, required: bool) ->
     if description is not None and not isinstance(description, str):
         raise ValueError("its description must be text.")
     description = " ".join((description or "")[: 2 * _MAX_DESCRIPTION_CHARS].split())
-    title = schema.get("title", limits.clipped(name, _MAX_TITLE_CHARS))
+    title = schema.get(
+        "title", limits.clipped(name.replace("_", " ").strip().title() or name, _MAX_TITLE_CHARS)
+    )
     field = field.but(
         title=" ".join(_label(title, "its title", _MAX_TITLE_CHARS).split()),
         description=limits.clipped(description.encode(errors="replace").decode(), _MAX_DESCRIPTION_CHARS)
@@ -257,7 +259,8 @@ def _options(schema: Schema) -> tuple[Option, ...]:
             _label(value, "an option", _MAX_NAME_CHARS)
         label = _label(str(value) if title is None else title, "an option", limits.MAX_LABEL_CHARS)
         options.append(Option(value=value, label=" ".join(label.split())))
-    if len(set(values)) < len(values) or labels.find_lookalikes([option.label for option in options]):
+    distinct = min(len(set(values)), len({option.key for option in options}))
+    if distinct < len(values) or labels.find_lookalikes([option.label for option in options]):
         raise ValueError("two of its options look alike, so a person could pick the wrong one.")
     return tuple(options)
 

@@ -11,6 +11,7 @@ from askwire._rules import limits
 from askwire._rules.chats.card import Card
 from askwire._rules.chats.chat import Chat, Posted
 from askwire._rules.chats.targets import Target
+from askwire._rules.forms.schema import to_schema
 from askwire._rules.parties import CALLER, Party, is_name
 from askwire._rules.times import moment
 from askwire._service.agents.identity import Identities
@@ -79,6 +80,7 @@ class AgentChannel(Channel):
             in_reply_to=card.reply_to,
             deadline=moment(ask.deadline),
             choices=ask.choices or None,
+            form=ask.form and to_schema(ask.form, ask.values_at(ask.version)),
             links=card.links or None,
         )
         if to.registration is None and card.ref:

@@ -54,5 +54,6 @@ class Inboxes:
             agent=stored.to.name,
             text=message.text,
             choices=message.choices or (),
+            form=message.form,
         )
         self.submit_turn(derived_id("mail", message.id), queued)

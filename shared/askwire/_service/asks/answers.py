@@ -16,6 +16,7 @@ from askwire._service.asks.changes import Changes
 from askwire._service.telemetry import best_effort, logger
 from askwire._store.asks import Asks
 from askwire._store.chats import Chats, SplitMessage
+from askwire._store.drafts import Drafts
 
 _REST_LEFT_OUT = "Your rejection counted. Only its text was passed on."
 
@@ -33,6 +34,7 @@ class Answers:
 
     asks: Asks
     chats: Chats
+    drafts: Drafts
     changes: Changes
     channel: Channel
     now: float
@@ -42,17 +44,9 @@ class Answers:
         if split := self._beginning_of(message):
             return self._continue(split, message)
         facts = self._facts(message)
-        decision = self._bound(message, facts, match.match(message, facts, self.now))
-        if message.may_continue and decision is not None:
-            self._expect_more(message, decision)
-        if isinstance(decision, Match):
-            return self._apply(decision, message)
-        if isinstance(decision, InFlight):
-            held = [self._hold(found, message) for found in decision.candidates]
-            return next(filter(None, held), None) or match.quotes_something_else(
-                message, facts.here, self.now
-            )
-        return decision if decision is None or isinstance(decision, Refused) else Handled()
+        if message.form or any(ask and ask.form for ask in (facts.named, *facts.nearby)):
+            return self._receive_near_form(message, facts)
+        return self._decide(message, facts)
 
     def receive_edit(self, message: InboundMessage) -> Result:
         """Apply an edit or a deletion to the ask that its message replied to."""
@@ -75,6 +69,30 @@ class Answers:
             with best_effort("look up a name"):
                 name = self.channel.name_of(message.sender)
         return name or ""
+
+    def _receive_near_form(self, message: InboundMessage, facts: Facts) -> Result:
+        # Imported here, so that an ask without a form never pays for it.
+        from askwire._service.asks.forms import Forms
+
+        forms = Forms(drafts=self.drafts, chats=self.chats, channel=self.channel, now=self.now)
+        answer = forms.receive(message, facts)
+        if not isinstance(answer, InboundMessage):
+            return answer
+        result = self._decide(answer, facts)
+        return forms.acknowledged(message, result) if isinstance(result, Handled) else result
+
+    def _decide(self, message: InboundMessage, facts: Facts) -> Result:
+        decision = self._bound(message, facts, match.match(message, facts, self.now))
+        if message.may_continue and decision is not None:
+            self._expect_more(message, decision)
+        if isinstance(decision, Match):
+            return self._apply(decision, message)
+        if isinstance(decision, InFlight):
+            held = [self._hold(found, message) for found in decision.candidates]
+            return next(filter(None, held), None) or match.quotes_something_else(
+                message, facts.here, self.now
+            )
+        return decision if decision is None or isinstance(decision, Refused) else Handled()
 
     def _retract(self, ask: Ask, message: InboundMessage) -> Result:
         ask, refusal = self._change(ask, lambda ask: retract.edited(ask, message, self.now))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from askwire._channels.errors import Ambiguous, ChannelError, RateLimited, Transient
 from askwire._channels.registry import Channels
 from askwire._rules.asks import cards, create, deliver
-from askwire._rules.asks.ask import Ask
+from askwire._rules.asks.ask import Ask, ref_of
 from askwire._rules.asks.open_asks import OpenAsk
 from askwire._rules.chats import backoff
 from askwire._rules.chats.card import Card
@@ -139,15 +139,28 @@ class Deliveries:
             self.chats.remember_post(chat.address, post.message, ask.ref, expires_at=expires_at(ask))
         return self.asks.update(ask, lambda ask: deliver.reminder_posted(ask, index, post)).ask
 
-    def parts(self, ask: Ask, index: int) -> list[Card]:
+    def parts(self, ask: Ask, index: int, *, as_posted: bool = False) -> list[Card]:
         """The question as the messages that it takes in a delivery's chat."""
         chat = ask.deliveries[index].chat
-        return self.channels.get(chat.platform).parts(cards.question(ask, index)) if chat else []
+        card = cards.question(ask, index, as_posted=as_posted)
+        return self.channels.get(chat.platform).parts(card) if chat else []
+
+    def last_part(self, ask: Ask, index: int) -> Card:
+        """What the delivery's last message should show now. It is the only one that is ever edited."""
+        parts = self.parts(ask, index)
+        if ask.ended and ask.deliveries[index].version != ask.version:
+            posted = self.parts(ask, index, as_posted=True)
+            # New values that do not fit this message would leave a mixture. Its status names the changes.
+            if parts[:-1] != posted[:-1]:
+                return posted[-1]
+        return parts[-1]
 
     def _current_part(self, ask: Ask, index: int) -> Card:
         delivery = ask.deliveries[index]
         number = len(delivery.messages)
         nonce = f"{ask.ref}{'r' if delivery.repeated else '-'}{index}{number}"
+        if delivery.version:
+            nonce = ref_of(f"{nonce} {delivery.version}")
         return self.parts(ask, index)[number]._replace(nonce=nonce)
 
     def _may_repeat(self, ask: Ask, index: int, chat: Chat) -> bool:

@@ -70,6 +70,10 @@ class Lifecycle(Execution[Ask]):
             return self.deliveries.post_next_part(record, index)
         if action == "check":
             return self.deliveries.check(record, index)
+        if action == "ask again":
+            # The old message is marked if that works at once. No answer to it counts either way.
+            self._edit(record, index)
+            return self.update(record, lambda ask: form_edits.asked_again(ask, index, now))
         if action == "remind":
             return self._remind(record)
         ask = self._refresh(record, index)
@@ -128,7 +132,7 @@ class Lifecycle(Execution[Ask]):
         delivery = ask.deliveries[index]
         try:
             if chat := delivery.chat:
-                card = self.deliveries.parts(ask, index)[-1]
+                card = self.deliveries.last_part(ask, index)
                 self.channels.use(
                     chat.platform, lambda channel: channel.edit(chat, delivery.messages[-1], card)
                 )

@@ -113,6 +113,7 @@ class AgentCalls:
             "history": [remark.model_dump(exclude_none=True) for remark in history],
             "note": queued.note,
             "choices": queued.choices,
+            "form": queued.form,
             "outcome": ask.state.to_dict() if ask else None,
             "context": ask.context if ask else None,
         }

@@ -31,6 +31,7 @@ from askwire._store.approvals import Approvals
 from askwire._store.asks import Asks
 from askwire._store.chats import Chats
 from askwire._store.config import ConfigStore
+from askwire._store.drafts import Drafts
 from askwire._store.outcomes import Outcomes
 from askwire._store.secrets import Secrets
 from askwire._store.sends import Sends
@@ -190,7 +191,14 @@ class Services:
         return AskRecovery(self.asks, self.changes, self.ask_scheduler)
 
     def answers(self, channel: Channel, now: float) -> Answers:
-        return Answers(asks=self.asks, chats=self.chats, changes=self.changes, channel=channel, now=now)
+        return Answers(
+            asks=self.asks,
+            chats=self.chats,
+            drafts=Drafts(self.table),
+            changes=self.changes,
+            channel=channel,
+            now=now,
+        )
 
     @cached_property
     def ask_calls(self) -> "AskCalls":

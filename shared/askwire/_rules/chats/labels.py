@@ -1,4 +1,4 @@
-"""Checking that a person can tell an ask's choices apart."""
+"""Checking that a person can tell the labels of choices, options and fields apart."""
 
 import re
 import unicodedata

@@ -5,7 +5,6 @@ from enum import StrEnum
 from typing import Any
 
 from askwire._rules.chats.buttons import REF_PATTERN, read_button_data
-from askwire._rules.forms.form import Values
 from askwire._rules.model import Model
 
 
@@ -23,6 +22,7 @@ class Verb(StrEnum):
     REVIEW = "review"
     CHANGE = "change"
     CONFIRM = "confirm"
+    STOP = "stop"
     # A whole set of values. No button does this.
     SUBMIT = "submit"
 
@@ -39,7 +39,7 @@ class FormAction(Model):
     # For SAVE: the text, or the positions of the picked options, by the id of each input.
     typed: dict[str, str | tuple[str, ...]] | None = None
     # For SUBMIT.
-    values: Values | None = None
+    values: dict[str, Any] | None = None
 
 
 def form_button_data(ref: str, version: int, verb: Verb, argument: object = "") -> str:
