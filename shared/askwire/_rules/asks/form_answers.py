@@ -65,7 +65,7 @@ def opened_by_typing(ask: Ask, message: InboundMessage) -> InboundMessage | None
 
 
 def only_listener(nearby: Sequence[Ask]) -> Ask | None:
-    """Return the ask with a form, if no other open ask in the chat could take a message that quotes nothing."""
+    """Return the ask with a form, if no other open ask in the chat could take a bare message."""
     listening = [ask for ask in nearby if not ask.ended and (ask.form or not ask.approval)]
     return listening[0] if len(listening) == 1 and listening[0].form else None
 

@@ -1,4 +1,4 @@
-"""Filling in a form one field at a time, where a platform has no modals. It ends with a summary to confirm."""
+"""Filling in a form one field at a time, on platforms without modals. It ends with a summary to confirm."""
 
 import hashlib
 import json

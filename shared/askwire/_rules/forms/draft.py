@@ -1,4 +1,4 @@
-"""What one person has filled in so far. It is stored apart from the ask, so people do not disturb each other."""
+"""What one person has filled in so far. Each has their own draft, so people do not disturb each other."""
 
 from pydantic import Field
 

@@ -28,7 +28,7 @@ _BOOLEAN_WORDS = {True: ("y", "true", "on"), False: ("n", "false", "off")}
 
 
 def read(field: FormField, typed: Typed, current: Any = None) -> Any:
-    """Return the checked value that a person means, or raise WrongValue. `current` is what they were shown."""
+    """Return the checked value that a person means, or raise WrongValue. They were shown `current`."""
     if not isinstance(typed, str):
         return _from_options(field, [_with_key(field, key) for key in typed], current)
     # An input drops the white space around its text, which must not count as a change.

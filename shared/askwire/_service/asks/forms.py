@@ -159,7 +159,7 @@ class Forms:
         return Handled()
 
     def _prompt(self, ask: Ask, dialog: Dialog, message: InboundMessage, step: Step) -> None:
-        """Post the next step. Its buttons are on its last part, so a summary is confirmed only if it is whole."""
+        """Post the next step. Buttons come last, so only a whole summary can be confirmed."""
         card = dialog.prompt(step, for_name=None if message.chat.direct else message.sender.person.name)
         reply_to = message.quoted if message.pressed else message.id
         posts = [

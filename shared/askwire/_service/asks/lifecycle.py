@@ -9,7 +9,7 @@ from askwire._aws.callbacks import Callbacks
 from askwire._aws.events import OutcomeBus
 from askwire._channels.errors import Ambiguous, ChannelError, RateLimited, Transient
 from askwire._channels.registry import Channels
-from askwire._rules.asks import accept, approval_record, expire, schedule
+from askwire._rules.asks import accept, approval_record, expire, form_edits, schedule
 from askwire._rules.asks.ask import Ask
 from askwire._rules.asks.outcomes import Outcome, Reply
 from askwire._service.asks.changes import Changes
