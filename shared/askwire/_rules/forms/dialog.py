@@ -82,6 +82,7 @@ class Dialog(NamedTuple):
     def prompt(self, step: Step, *, for_name: str | None) -> Card:
         """The next message. In a group it names its person, who has to answer by replying to it."""
         draft, position = step.draft, step.draft.position
+        buttons: list[Button]
         if position is None:
             lines, buttons = ["Stopped. Nothing that you filled in has counted."], []
         elif position == len(self.form.fields):
