@@ -18,13 +18,16 @@ unexport PYTHONDONTWRITEBYTECODE
 install = $(BIN)/uv pip install -q -p $(1)/python $(2) || $(1)/python -m pip install -q $(2)
 compile = $(BIN)/uv pip compile -q --no-header --no-annotate $(ARGS)
 
-.PHONY: help demo test quick lint bench soak people schemas pins check-pins dev sam typescript
+.PHONY: help demo local test quick lint bench soak people schemas pins check-pins dev sam typescript
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-11s %s\n", $$1, $$2}' Makefile
 
 demo: .venv/.demo ## Ask a question through a local stack, and answer it
 	@$(BIN)/askwire demo $(ARGS)
+
+local: .venv/.demo ## Run a local stack with your own bot (ARGS=slack for Slack)
+	@$(BIN)/askwire local $(ARGS)
 
 test: dev ## Run the tests (ARGS="-k slack" for some)
 	$(BIN)/pytest -n $(WORKERS) --dist loadgroup $(ARGS)

@@ -84,7 +84,7 @@ def demo(
 
     with _running(port, {}) as box:
         output.say(("askwire demo", "bold"), ("  the real stack, on a local AWS emulator", "dim"))
-        (Story if story else Tour)(box, answer, program=_program()).run()
+        (Story if story else Tour)(box, answer, program=program()).run()
 
 
 @contextmanager
@@ -107,7 +107,7 @@ def _running(port: int, config: Mapping[str, Any]) -> Iterator[Sandbox]:
         yield box
 
 
-def _program() -> str:
+def program() -> str:
     """This command as it was typed. After `make demo` it is in .venv, and not on the PATH."""
     typed = Path(sys.argv[0])
     return shlex.quote(sys.argv[0]) if typed.name == "askwire" and not typed.is_absolute() else "askwire"
@@ -120,6 +120,6 @@ def _introduce(box: Sandbox) -> None:
     output.say()
     for name, value in box.env.items():
         output.say((f"export {name}={shlex.quote(value)}", "dim"))
-    output.say((f'{_program()} ask "slack:#ops" "Is staging green?"', "cyan"))
+    output.say((f'{program()} ask "slack:#ops" "Is staging green?"', "cyan"))
     output.say()
     output.say("Answer on the chat page: ", (box.url, "bold underline"))

@@ -94,7 +94,11 @@ def refuse_if_taken(bot: Credentials, *, own_webhook: str | None = None) -> None
 
 
 def start_pairing(stack: Stack, bot: str) -> Pairing:
-    code, address = stack.homes.new_code("telegram"), f"https://t.me/{bot.removeprefix('@')}"
+    return pairing(bot, stack.homes.new_code("telegram"))
+
+
+def pairing(bot: str, code: str) -> Pairing:
+    address = f"https://t.me/{bot.removeprefix('@')}"
     return Pairing(code, f"{address}?start={code}", f"{address}?startgroup={code}")
 
 
