@@ -92,7 +92,5 @@ def _introduce(service: Service, path: Path, *, as_json: bool) -> None:
         for name, value in service.env.items():
             output.say((f"export {name}={value}", "dim"))
         output.say((f'{program()} ask {next(iter(bots))} "Can you see this?"', "cyan"))
-    for platform, pairing in pairings.items():
-        output.note(
-            (f"\nFirst pair the chat that gets {platform}'s questions. ", "bold"), pairing["instruction"]
-        )
+    for platform, how in pairings.items():
+        output.note((f"\nFirst pair the chat that gets {platform}'s questions. ", "bold"), how["instruction"])

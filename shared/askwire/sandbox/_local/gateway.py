@@ -81,9 +81,8 @@ class _Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(length))
         if self.path.partition("?")[0].strip("/"):
             return self._refuse(404, "RequestError", "The only path is /. Name the operation as `op`.")
-        headers = {
-            name: self.headers[name].encode("latin-1") for name in _REQUEST_HEADERS if name in self.headers
-        }
+        given = filter(self.headers.__contains__, _REQUEST_HEADERS)
+        headers = httpx.Headers({name: self.headers[name] for name in given}, encoding="latin-1")
         if target := self.server.target:
             with suppress(httpx.HTTPError):
                 response = self.server.http.request(self.command, target, content=body, headers=headers)

@@ -117,8 +117,8 @@ class SlackRelay(Relay):
     def _watch(self, frame: str) -> None:
         match json.loads(frame):
             # Later greetings may count this relay's own earlier connection.
-            case {"type": "hello", **hello} if not self._greeted.is_set():
-                if hello.get("num_connections", 1) > 1 and not self._force:
+            case {"type": "hello", "num_connections": int(connections)} if not self._greeted.is_set():
+                if connections > 1 and not self._force:
                     self._fail(
                         f"Another program is connected to {self.name} by Socket Mode, and would take some of "
                         "the answers. Stop it, use another app, or add --force."
