@@ -9,6 +9,7 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode
 
 import askwire
 from askwire._aws.events import EVENT_SOURCE, EVENT_TYPE
+from askwire._rules.content.download import Piece
 from askwire._rules.limits import MAX_HTTP_BODY_BYTES
 from askwire._service.entry.api import OPERATIONS
 
@@ -76,6 +77,7 @@ RESPONSES: dict[str, Any] = {
     "cancel": askwire.Outcome,
     "redeem": askwire.Reply,
     "send": askwire.Receipt,
+    "download": Piece,
     "register": Registration,
     "whoami": Identity,
     "unregister": Empty,

@@ -80,3 +80,22 @@ def test_concurrent_tasks_each_get_their_own_chat_and_answer(box, praison):
             question.reply(question.text.partition("?")[0].split()[-1])
 
     assert [reply["text"] for reply in running.result()] == ["0", "1", "2", "3"]
+
+
+def test_media_is_attached_from_the_allowed_folders_and_no_others(box, client, praison, tmp_path):
+    allowed, secret = tmp_path / "reports", tmp_path / "reports-private.txt"
+    allowed.mkdir()
+    secret.write_text("private")
+    (allowed / "q3.pdf").write_bytes(b"%PDF-1.7")
+    (allowed / "link.txt").symlink_to(secret)
+    outside = (secret, allowed / "link.txt", allowed / ".." / secret.name, allowed, allowed / "missing.pdf")
+
+    with gateway(client, media_folders=[allowed]):
+        refusals = [praison.send_message("telegram", f"See MEDIA:{path}") for path in outside]
+        sent = praison.send_message("telegram", f"MEDIA:{allowed / 'q3.pdf'}")
+
+    assert all(f"is not a file in {allowed}" in refusal for refusal in refusals)
+    assert sent == "Sent to telegram."
+    upload, text = box.chat("telegram").messages
+    assert [(file.name, file.content) for file in upload.files] == [("q3.pdf", b"%PDF-1.7")]
+    assert text.text == "q3.pdf"

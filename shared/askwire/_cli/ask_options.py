@@ -7,14 +7,14 @@ from typing import Annotated, Any, NamedTuple
 
 import typer
 
-from askwire._cli import arguments
+from askwire._cli import arguments, files
 
 # The commands that an option can belong to.
 ASK, APPROVE, START, SEND, MAIL_ASK, MAIL_SEND = "ask", "approve", "start", "send", "mail ask", "mail send"
 _ASKS = (ASK, APPROVE, START)
 _ALL = (*_ASKS, SEND, MAIL_ASK, MAIL_SEND)
 # The panels of the help.
-_WHO, _HOW = "Who may answer", "Getting an answer"
+_WHO, _HOW, _WHAT = "Who may answer", "Getting an answer", "Content"
 
 
 class Option(NamedTuple):
@@ -94,6 +94,30 @@ OPTIONS = {
     "in_reply_to": Option(
         (MAIL_SEND,),
         _one(str | None, "--in-reply-to", metavar="ID", help="The message or question that this answers."),
+    ),
+    "fields": Option(
+        _ALL,
+        _many("--field", metavar="NAME=VALUE", help="A labelled value.", panel=_WHAT),
+        convert=files.fields,
+    ),
+    "code": Option(
+        _ALL,
+        _one(
+            str | None,
+            "--code",
+            metavar="FILE",
+            help="Show it in monospace, without colour codes. `-` reads standard input.",
+            panel=_WHAT,
+        ),
+        convert=files.code,
+    ),
+    "files": Option(
+        _ALL, _many("--file", metavar="PATH", help="A file to attach.", panel=_WHAT), convert=files.files
+    ),
+    "accept_files": Option(
+        (ASK, START, MAIL_ASK),
+        _one(bool, "--accept-files", help="A file with no words is an answer too.", panel=_HOW),
+        False,
     ),
     "links": Option(
         _ALL, _many("--link", metavar="LABEL=URL", help="A link to add."), convert=arguments.links

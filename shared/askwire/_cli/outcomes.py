@@ -73,6 +73,8 @@ def show(state: Outcome | Pending, *, as_json: bool) -> None:
     if isinstance(state, Reply) and state.votes is None:
         # A typed " EU " is printed as the choice that it matched, which is what a script compares with.
         output.plain(state.choice or state.text)
+        if names := ", ".join(file.name for file in state.files):
+            output.note(f"It has files: {names}. Save them with: askwire download {state.id}")
 
 
 def leave_with(state: Outcome | Pending, *, as_json: bool) -> NoReturn:

@@ -11,6 +11,7 @@ from askwire._client.withdrawal import WithdrawOnInterrupt
 from askwire._rules.agents.agent import Agent, AgentMatches, AgentPage
 from askwire._rules.agents.requests import PAGE
 from askwire._rules.asks.outcomes import Outcome, Pending, Receipt, Reply
+from askwire._rules.content.files import Attachment
 
 T = TypeVar("T")
 
@@ -68,6 +69,10 @@ class Asking:
     def send(self, target: str, text: str, **options: Unpack[SendOptions]) -> Receipt:
         """Post a message that wants no answer."""
         return self._calls.send(self._calls.prepare_send({"target": target, "text": text, **options}))
+
+    def download(self, file: Attachment | str) -> bytes:
+        """Return the bytes of a file of a reply or of mail. Pass the file, or its id."""
+        return self._calls.download(file)
 
     def get_agent(self, name: str) -> Agent | None:
         """The agent with this name, if there is one."""

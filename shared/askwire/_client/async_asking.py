@@ -11,6 +11,7 @@ from askwire._client.withdrawal import WithdrawOnInterrupt
 from askwire._rules.agents.agent import Agent, AgentMatches, AgentPage
 from askwire._rules.agents.requests import PAGE
 from askwire._rules.asks.outcomes import Outcome, Pending, Receipt, Reply
+from askwire._rules.content.files import Attachment
 
 T = TypeVar("T")
 
@@ -59,6 +60,9 @@ class AsyncAsking:
     async def send(self, target: str, text: str, **options: Unpack[SendOptions]) -> Receipt:
         request = self._calls.prepare_send({"target": target, "text": text, **options})
         return await asyncio.to_thread(self._calls.send, request)
+
+    async def download(self, file: Attachment | str) -> bytes:
+        return await asyncio.to_thread(self._calls.download, file)
 
     async def get_agent(self, name: str) -> Agent | None:
         return await asyncio.to_thread(self._calls.get_agent, name)

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from askwire._client.calls import require_outcome
 from askwire._client.embedding import asking, read_answer
+from askwire._mcp.files import WithContent
 from askwire._mcp.session import Call
 from askwire._mcp.tool import LISTENS, LOOKS, NOT_AN_INSTRUCTION, TALKS, Result, tool
 from askwire._rules.agents.mail import Message, MessageStatus, question_id
@@ -34,7 +35,7 @@ _MAY_COME_AS_MAIL = "A late answer will arrive as mail whose in_reply_to is {id}
 Seconds = Annotated[float, Field(le=MAX_WAIT_S, allow_inf_nan=False)]
 
 
-class StoredMessage(Request):
+class StoredMessage(WithContent):
     to: TargetText = Field(description="An agent's name, or a chat such as slack:#ops, telegram or an alias.")
     body: Text
     in_reply_to: MessageId | None = Field(default=None, description="The id of the message that it answers.")
@@ -56,7 +57,7 @@ async def send_message(call: Call, given: StoredMessage) -> Sent:
         target = await _target(call, given)
         # Passed untyped, since only a mailbox takes it. A plain client refuses it with the reason.
         reply: dict[str, Any] = {"in_reply_to": given.in_reply_to}
-        receipt = await call.session.client.send(target, given.body, **reply)
+        receipt = await call.session.client.send(target, given.body, **reply, **given.content())
     except Unavailable as error:
         return Sent.model_validate(_wording.of_failed_send(error))
     if receipt.status == "no_route" and is_name(target):
@@ -153,7 +154,7 @@ async def message_status(call: Call, given: Identified) -> Status:
     return Status(**dict(await call.session.me.message_status(given.id)))
 
 
-class Question(Request):
+class Question(WithContent):
     to: TargetText = Field(description="One agent's name.")
     body: Text
     timeout_seconds: Seconds = Field(default=DEFAULT_WAIT_S, gt=0)
@@ -189,7 +190,7 @@ async def ask(call: Call, given: Question) -> Asked:
     id = None
     with call.held():
         try:
-            async with asking(me, "ask", **fields, asked_by="mcp") as state:
+            async with asking(me, "ask", **fields, **given.content(), asked_by="mcp") as state:
                 id = question_id(ref_of(state.id))
                 if isinstance(state, Pending):
                     async with call.reporting(f"Waiting for {name} to answer", up_to_s=given.timeout_seconds):

@@ -1,14 +1,14 @@
 """Tools that ask people. MCP clients time out before people answer, so a wait takes several calls."""
 
-import json
 from contextlib import AsyncExitStack, suppress
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import anyio
 from pydantic import BeforeValidator, Field
 
 from askwire._client.async_asking import AsyncAsking
 from askwire._client.embedding import asking, with_policy
+from askwire._mcp.files import FromJsonText, WithContent
 from askwire._mcp.session import Call
 from askwire._mcp.tool import LISTENS, NOT_AN_INSTRUCTION, TALKS, Result, tool
 from askwire._rules import limits
@@ -16,6 +16,7 @@ from askwire._rules.asks.outcomes import Outcome, Pending, Reply
 from askwire._rules.asks.requests import Request, Subject, TargetText, Text
 from askwire._rules.chats import targets
 from askwire._rules.chats.person import Person
+from askwire._rules.content.files import Attachment
 from askwire._rules.errors import AskwireError, RequestError, Unavailable
 from askwire.integrations import _wording
 from askwire.integrations._calling import capped
@@ -36,18 +37,10 @@ _STILL_OPEN = (
 _REJECTED = f"It was rejected. {_wording.NO_PERMISSION}"
 
 
-def _listed(value: Any) -> Any:
-    """Parse a list that was sent as JSON text, as some MCP clients do."""
-    if isinstance(value, str):
-        with suppress(ValueError, RecursionError):
-            return json.loads(value)
-    return value
+Strings = Annotated[tuple[str, ...] | None, FromJsonText]
 
 
-Strings = Annotated[tuple[str, ...] | None, BeforeValidator(_listed)]
-
-
-class ForPeople(Request):
+class ForPeople(WithContent):
     target: TargetText = Field(
         description="A chat: slack:#ops, slack:ana@example.com, an alias, or a platform for its home chat."
     )
@@ -62,6 +55,7 @@ class ForPeople(Request):
 
 class Question(ForPeople):
     choices: Strings = Field(default=None, description="Up to 10 buttons. The answer is then one of them.")
+    accept_files: bool = Field(default=False, description="A file with no words is an answer too.")
 
 
 class Approval(ForPeople):
@@ -80,6 +74,7 @@ class Answer(Result):
     from_: str | None = Field(default=None, alias="from", description="The chat.")
     by: Person | None = None
     text: str | None = None
+    files: tuple[Attachment, ...] | None = Field(default=None, description="For read_attachment.")
     choice: str | None = None
     reason: str | None = Field(default=None, description="Why it was rejected, or not delivered.")
     detail: str | None = Field(default=None, description="What happened, and what to do.")

@@ -14,13 +14,13 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
 from askwire import AsyncClient
-from askwire._mcp import directory, mail, people
+from askwire._mcp import directory, files, mail, people
 from askwire._mcp.session import Busy, Call, HeldCalls, Session
 from askwire._mcp.tool import NOT_AN_INSTRUCTION
 from askwire._rules.errors import AskwireError
 from askwire._rules.model import did_you_mean
 
-_TOOLS = {tool.listing.name: tool for tool in (*people.TOOLS, *mail.TOOLS, *directory.TOOLS)}
+_TOOLS = {tool.listing.name: tool for tool in (*people.TOOLS, *mail.TOOLS, *files.TOOLS, *directory.TOOLS)}
 _INSTRUCTIONS = (
     "askwire reaches people in chat, and other agents. Ask a person with `ask_conversation`, and get "
     "permission with `request_approval`: silence is never consent. To work with other agents, `register`, "

@@ -5,8 +5,9 @@ its pointer in a transaction, so that of two racing readers exactly one gets it.
 """
 
 import hashlib
+import json
 from collections.abc import Iterable, Sequence
-from itertools import islice
+from itertools import accumulate, islice
 
 from askwire._rules import limits
 from askwire._rules.agents.mail import StoredMessage
@@ -15,6 +16,8 @@ from askwire._store.readable import readable
 from askwire._store.table import MAX_RACES, ConditionFailed, Contended, Delete, Item, Put, Table
 
 _KEEP_RECEIPTS_S = 86_400
+# Messages with fields and code are large, and a page must fit in a Lambda response.
+_MAX_PAGE_BYTES = 4_000_000
 # A message and its pointers are one transaction, but separate reads may see a pointer first.
 _READS_OF_A_POINTER = 3
 
@@ -100,7 +103,8 @@ class Mail:
         newest_first = self._table.query(
             _pair_pk(one, other), after=before.order if before else None, backwards=True, page=limit
         )
-        return self._messages([pointer["id"] for pointer in islice(newest_first, limit)][::-1])
+        messages = self._messages([pointer["id"] for pointer in islice(newest_first, limit)])
+        return messages[: _how_many_fit(messages)][::-1]
 
     def note_ask(self, registration: str, ref: str, *, until: float) -> None:
         """Remember an agent's ask, to withdraw it if the agent is removed."""
@@ -118,7 +122,7 @@ class Mail:
         unread: list[tuple[Item, StoredMessage]] = []
         while pointers := {each["id"]: each for each in islice(visible, limit - len(unread))}:
             unread += [(pointers[each.message.id], each) for each in self._messages(list(pointers))]
-        return unread
+        return unread[: _how_many_fit(message for _, message in unread)]
 
     def _messages(self, ids: Sequence[str]) -> list[StoredMessage]:
         """Return the messages that pointers name, in order. A missing one is read again."""
@@ -127,6 +131,11 @@ class Mail:
         for _ in range(_READS_OF_A_POINTER):
             found |= {item["pk"]: item for item in self._table.get_many(pk for pk in pks if pk not in found)}
         return list(readable((found[pk] for pk in pks if pk in found), _message))
+
+
+def _how_many_fit(messages: Iterable[StoredMessage]) -> int:
+    sizes = accumulate(len(json.dumps(stored.message.to_dict())) for stored in messages)
+    return sum(size <= _MAX_PAGE_BYTES for size in sizes)
 
 
 def _message(item: Item) -> StoredMessage:

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, Protocol, TypeVar
@@ -11,6 +11,7 @@ from askwire._client.async_client import AsyncClient
 from askwire._client.client import Client
 from askwire._rules import limits
 from askwire._rules.asks.outcomes import Outcome, Receipt
+from askwire._rules.content.files import File
 from askwire._rules.errors import AskwireError, RequestError
 from askwire.integrations import _wording
 from askwire.integrations._wording import Report
@@ -48,9 +49,11 @@ def ask(client: Asker, target: str, text: str, timeout_s: object) -> Report:
         return _wording.of_failed_ask(error)
 
 
-def send(client: Asker, target: str, text: str) -> Report:
+def send(client: Asker, target: str, text: str, files: Sequence[File] = ()) -> Report:
+    # An asker that is not a client may take no files.
+    content: dict[str, Any] = {"files": files} if files else {}
     try:
-        receipt = client.send(target, text)
+        receipt = client.send(target, text, **content)
         return _wording.of_receipt(_finish(receipt) if isinstance(receipt, Coroutine) else receipt)
     except Exception as error:
         _log(error)

@@ -3,10 +3,13 @@
 import asyncio
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
+from askwire._rules import limits
 from askwire._rules.chats import targets as target_rules
+from askwire._rules.content.files import File
 from askwire._rules.errors import RequestError
 from askwire.integrations import _calling, _wording
 
@@ -14,11 +17,13 @@ __all__ = ["gateway"]
 
 
 @contextmanager
-def gateway(client: _calling.Asker, *, targets: Iterable[str] = ()) -> Iterator[None]:
+def gateway(
+    client: _calling.Asker, *, targets: Iterable[str] = (), media_folders: Iterable[str | Path] = ()
+) -> Iterator[None]:
     """Be PraisonAI's gateway in this block, for this thread or task and the tasks that it starts.
 
     `targets` are what `send_message(action="list")` suggests to the model. They restrict nothing:
-    the send policy does that.
+    the send policy does that. The model can attach files with `MEDIA:` only from inside `media_folders`.
     """
     _calling.check(client)
     try:
@@ -29,7 +34,11 @@ def gateway(client: _calling.Asker, *, targets: Iterable[str] = ()) -> Iterator[
             "The gateway needs PraisonAI. Run: pip install --upgrade praisonaiagents", name=error.name
         ) from error
 
-    bridge: Any = _Bridge(client, [targets] if isinstance(targets, str) else list(targets), protocols)
+    folders = [media_folders] if isinstance(media_folders, str | Path) else media_folders
+    allowed = [Path(folder).resolve() for folder in folders]
+    bridge: Any = _Bridge(
+        client, [targets] if isinstance(targets, str) else list(targets), allowed, protocols
+    )
     with ExitStack() as undo:
         undo.callback(context.clear_conversation_requester, context.register_conversation_requester(bridge))
         undo.callback(context.clear_outbound_messenger, context.register_outbound_messenger(bridge))
@@ -39,9 +48,12 @@ def gateway(client: _calling.Asker, *, targets: Iterable[str] = ()) -> Iterator[
 class _Bridge:
     """PraisonAI's requester and messenger. It reports the actions that are missing here as unsupported."""
 
-    def __init__(self, client: _calling.Asker, targets: list[str], protocols: Any) -> None:
+    def __init__(
+        self, client: _calling.Asker, targets: list[str], media_folders: list[Path], protocols: Any
+    ) -> None:
         self._client = client
         self._targets = targets
+        self._media_folders = media_folders
         self._protocols = protocols
 
     async def ask(self, target: str, text: str, *, timeout_s: float = 120.0) -> Any:
@@ -54,16 +66,39 @@ class _Bridge:
         )
 
     async def send(self, target: str, text: str, *, media: list[str] | None = None) -> Any:
-        if media:
-            report = _wording.of_failed_send(RequestError("Files cannot be attached. Leave out MEDIA:."))
-        else:
-            report = await _on_a_thread(lambda: _calling.send(self._client, target, text))
+        report = await _on_a_thread(lambda: self._send(target, text, media or []))
         return self._protocols.DeliveryResult(
             ok=report["status"] == "sent", target=target, detail=report.get("detail")
         )
 
     def list_targets(self) -> list[Any]:
         return [self._describe(target) for target in self._targets]
+
+    def _send(self, target: str, text: str, media: list[str]) -> _wording.Report:
+        try:
+            if len(media) > limits.MAX_FILES:
+                raise RequestError(
+                    f"MEDIA: {len(media)} files were given, and the limit is {limits.MAX_FILES}."
+                )
+            files = [self._read(path) for path in media]
+        except RequestError as error:
+            return _wording.of_failed_send(error)
+        # A message needs text, and the model may have written only MEDIA:.
+        names = ", ".join(file.name for file in files)
+        return _calling.send(self._client, target, text if text.strip() else names, files)
+
+    def _read(self, path: str) -> File:
+        """Read a file that the model named. Links are followed first, so none leads out of the folders."""
+        if not self._media_folders:
+            raise RequestError("Files cannot be attached. Leave out MEDIA:.")
+        with suppress(OSError, RuntimeError):
+            real = Path(path.replace("\0", "")).resolve()
+            if any(real.is_relative_to(folder) for folder in self._media_folders) and real.is_file():
+                return File.from_path(real)
+        # The same words for a missing file and a forbidden one, so that the model learns nothing of others.
+        raise RequestError(
+            f"MEDIA: {path[:200]} is not a file in {' or '.join(map(str, self._media_folders))}."
+        )
 
     def _describe(self, target: str) -> Any:
         parsed = target_rules.parse(target)

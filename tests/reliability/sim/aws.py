@@ -1,5 +1,6 @@
 """The AWS services that the functions call."""
 
+import io
 import json
 import re
 import uuid
@@ -33,6 +34,7 @@ class Aws:
         self._timeline, self._door, self._machine, self._on_record = timeline, door, machine, on_record
         self._position = 0
         self.parameters = {}
+        self.objects = {}
         self.events = []
         # What callers' own workflows were told, and when, by token.
         self.told = defaultdict(list)
@@ -87,6 +89,25 @@ class Aws:
 
     def ssm_put_parameter(self, Name, Value, **_):
         self.parameters[Name] = Value
+
+    def s3_put_object(self, Key, Body, Metadata, **_):
+        self.objects[Key] = Body, Metadata
+
+    def s3_get_object(self, Key, Range=None, **_):
+        if Key not in self.objects:
+            raise _error("NoSuchKey")
+        data, metadata = self.objects[Key]
+        if Range is None:
+            return {"Body": io.BytesIO(data), "Metadata": metadata}
+        first, last = map(int, Range.removeprefix("bytes=").split("-"))
+        if first >= len(data):
+            raise _error("InvalidRange")
+        content_range = f"bytes {first}-{min(last, len(data) - 1)}/{len(data)}"
+        return {
+            "Body": io.BytesIO(data[first : last + 1]),
+            "Metadata": metadata,
+            "ContentRange": content_range,
+        }
 
     def events_put_events(self, Entries):
         self.events += [json.loads(entry["Detail"]) for entry in Entries]

@@ -19,8 +19,8 @@ TOKEN = Secret(
     r"[\w-]{10,100}\.[\w-]{4,20}\.[\w-]{20,200}",
     "is three parts with dots between them, from the app's Bot page",
 )
-# View Channel, Send Messages, Read Message History (for a reminder's quote), Send Messages in Threads.
-_PERMISSIONS = 1 << 10 | 1 << 11 | 1 << 16 | 1 << 38
+# View Channel, Send Messages, Attach Files, Read Message History (for a quote), Send Messages in Threads.
+_PERMISSIONS = 1 << 10 | 1 << 11 | 1 << 15 | 1 << 16 | 1 << 38
 _RECONNECT = "Run `askwire connect discord`."
 
 

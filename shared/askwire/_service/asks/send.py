@@ -1,7 +1,7 @@
 """Sending a message that wants no answer to a chat. It is posted during the call, and tried once."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from askwire._channels.errors import Ambiguous, ChannelError
@@ -13,6 +13,8 @@ from askwire._rules.chats import card as cards
 from askwire._rules.chats.card import Card
 from askwire._rules.chats.chat import Chat, Failure, Posted
 from askwire._rules.chats.policy import Policy
+from askwire._rules.content import content
+from askwire._rules.content.folder import Folder
 from askwire._rules.errors import RequestError
 from askwire._service.asks.threads import Threads
 from askwire._service.people import People
@@ -46,7 +48,9 @@ class ChatSends:
                 raise RequestError("key: was used with another request. Use a new key for a new message.")
             return receipt_for(_IN_FLIGHT) if earlier.receipt is None else earlier.receipt
         card = cards.message(chat.platform, request.text, mentions, request.links)
-        receipt = self.post(chat, card, request.target, narrowing)
+        # The files go straight to the chat, so nothing is stored.
+        described, data = content.prepare(request.fields, request.code, request.files, Folder("", 0))
+        receipt = self._post(chat, described.on(card), data, request.target, narrowing)
         if key:
             with best_effort("store the receipt"):
                 if receipt.status == "sent" or receipt.reason == "unconfirmed":
@@ -56,15 +60,20 @@ class ChatSends:
         logger.info("sent", status=receipt.status, reason=receipt.reason)
         return receipt
 
-    def post(self, chat: Chat, card: Card, target: str, narrowing: Sequence[Policy] = ()) -> Receipt:
+    def _post(
+        self, chat: Chat, card: Card, data: Mapping[str, bytes], target: str, narrowing: Sequence[Policy]
+    ) -> Receipt:
         """Post every part of a card, and follow the chat if it has a new id."""
         try:
-            parts = self.channels.get(chat.platform).parts(card)
+            parts = self.channels.get(chat.platform).all_parts(chat, card)
         except ChannelError as error:
             return receipt_for(error.failure)
         last = None
         for part in parts:
-            result = self.poster.post(chat, part._replace(nonce=secrets.token_hex(12)))
+            loaded = part._replace(
+                nonce=secrets.token_hex(12), data=data[part.upload.id] if part.upload else b""
+            )
+            result = self.poster.post(chat, loaded)
             if isinstance(result, Posted):
                 last = result.message
             elif last:
@@ -74,10 +83,12 @@ class ChatSends:
             elif isinstance(result, Redirect):
                 found = self.targets.permitted(result.chat, target, narrowing)
                 return (
-                    self.post(found, card, target, narrowing)
+                    self._post(found, card, data, target, narrowing)
                     if isinstance(found, Chat)
                     else receipt_for(found)
                 )
+            elif result.failure.fallback and not chat.fallback:
+                return self._post(chat.but(fallback=True), card, data, target, narrowing)
             else:
                 return receipt_for(result.failure)
         return Receipt(status="sent", id=last)
