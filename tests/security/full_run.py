@@ -225,7 +225,7 @@ class FullRun:
         ask, question = self.start(self.chats.add_chat("slack"), approval=True, quorum=2)
         self.on.fail_once("webhook", "SendTaskFailure")
         question.press("Approve", user="ana")
-        self.until(ask, lambda stored: stored.deliveries[0].shown == 1)
+        self.until(ask, lambda stored: stored.votes and stored.deliveries[0].shown == stored.stage)
         token = self.until(
             ask, lambda stored: stored.token and stored.alarm.set_at > stored.votes[0].at
         ).token
