@@ -67,7 +67,7 @@ async def served(box):
     """The server in this process, with room for two waiting calls."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
         app = http.App(AsyncClient(session=box._caller_session), listener, hold_s=WAIT_S, max_held=2)
-        server = http.web_server(app)
+        server = http.WebServer(app)
         async with app.mcp.run():
             serving = asyncio.create_task(server.serve([listener]))
             yield Served(f"http://{http.address_of(listener)}", app)
@@ -178,6 +178,24 @@ async def test_a_call_whose_connection_drops_takes_no_mail(served, pair):
 
     async with served.model(bob) as model:
         assert [each["text"] for each in (await model("read_inbox"))["messages"]] == ["Still there?"]
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+async def test_stopping_withdraws_held_questions_and_wakes_nobody(served, pair, chat, mode):
+    async with served.model(pair[0], mode) as model, served.web(pair[0]) as web:
+        asking = await model.holding(
+            "request_approval", target=chat.target, text="Ship?", timeout_s=PATIENT_S
+        )
+        question = await elsewhere(chat.next_message, WAIT_S)
+        waiting = asyncio.create_task(web.get("/wait"))
+        await served.holds(2)
+
+        await served.app.stop()
+
+        with pytest.raises(mcp.MCPError, match="cancelled"):
+            await asking
+        assert (await waiting).status_code == 503
+        await elsewhere(eventually, lambda: not question.buttons)
 
 
 @pytest.mark.slow

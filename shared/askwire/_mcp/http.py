@@ -3,7 +3,8 @@
 import asyncio
 import math
 import socket
-from collections.abc import Awaitable, Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import anyio
@@ -24,11 +25,12 @@ from askwire._client.mail import mail_pace_s
 from askwire._mcp import server
 from askwire._mcp.session import Busy, HeldCalls, Session
 from askwire._rules import durations, tokens
-from askwire._rules.errors import AskwireError, RequestError
+from askwire._rules.errors import AskwireError, RequestError, Unavailable
 
 _LOOPBACK_NAMES = ("127.0.0.1", "localhost", "[::1]")
-# Held calls are cancelled after this long, which withdraws their questions.
-_SHUTDOWN_S = 1
+# How long cancelled calls get to withdraw their questions, and connections to close.
+_SHUTDOWN_S = 5
+_STOPPING = "The server is stopping."
 _NO_KEY = "Send an agent's key as `Authorization: Bearer`. `askwire agents register NAME` prints one."
 
 
@@ -42,12 +44,12 @@ async def serve(client: AsyncClient, listener: socket.socket, *, hold_s: float, 
     server.reserve_threads(max_held)
     app = App(client, listener, hold_s=hold_s, max_held=max_held)
     async with app.mcp.run():
-        await web_server(app).serve([listener])
+        await WebServer(app).serve([listener])
 
 
-def web_server(app: "App") -> uvicorn.Server:
-    return uvicorn.Server(
-        uvicorn.Config(
+class WebServer(uvicorn.Server):
+    def __init__(self, app: "App") -> None:
+        settings = uvicorn.Config(
             app,
             lifespan="off",
             ws="none",
@@ -55,7 +57,13 @@ def web_server(app: "App") -> uvicorn.Server:
             access_log=False,
             timeout_graceful_shutdown=_SHUTDOWN_S,
         )
-    )
+        super().__init__(settings)
+        self._app = app
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        # First, because uvicorn raises the signal again afterwards, and SIGTERM ends the process at once.
+        await self._app.stop()
+        await super().shutdown(sockets)
 
 
 class App:
@@ -66,6 +74,8 @@ class App:
         self._hold_s = hold_s
         self._security = TransportSecurityMiddleware(_security_settings(listener))
         self._sessions: dict[str, Session] = {}
+        self._in_flight: set[anyio.CancelScope] = set()
+        self._stopping = False
         self.held = HeldCalls(max_held)
         self.mcp = StreamableHTTPSessionManager(server.build_for(_state_of, " You are already registered."))
 
@@ -84,6 +94,27 @@ class App:
                 response = _error(503, str(error))
         if response is not None:
             await response(scope, receive, send)
+
+    async def stop(self) -> None:
+        """Cancel every call, and wait until those that asked a question have withdrawn it."""
+        self._stopping = True
+        for scope in self._in_flight:
+            scope.cancel()
+        with anyio.move_on_after(_SHUTDOWN_S):
+            while self.held.count:
+                await anyio.sleep(0.02)
+
+    @contextmanager
+    def _request_scope(self) -> Iterator[anyio.CancelScope]:
+        """Yield a scope for a request's work. It is cancelled when the request ends or the server stops."""
+        if self._stopping:
+            raise Unavailable(_STOPPING)
+        self._in_flight.add(scope := anyio.CancelScope())
+        try:
+            yield scope
+        finally:
+            self._in_flight.remove(scope)
+            scope.cancel()
 
     async def _route(self, request: Request, send: Send) -> Response | None:
         """Return the response, or None if the MCP transport has sent it."""
@@ -112,13 +143,10 @@ class App:
     async def _serve_mcp(self, request: Request, session: Session, send: Send) -> None:
         # The SDK lets only the user who opened an MCP session use it, and compares `client_id`.
         user = AccessToken(token="", client_id=tokens.digest_of(_key_of(request) or ""), scopes=[])
-        while_connected = anyio.CancelScope()
-        scope = {**request.scope, "user": AuthenticatedUser(user), "askwire": (session, while_connected)}
-        try:
-            await self.mcp.handle_request(scope, request.receive, send)
-        finally:
-            # Streams cannot be resumed, so a call that outlived its request would take mail and lose it.
-            while_connected.cancel()
+        # Streams cannot be resumed, so a call that outlived its request would take mail and lose it.
+        with self._request_scope() as scope:
+            state = {"user": AuthenticatedUser(user), "askwire": (session, scope)}
+            await self.mcp.handle_request({**request.scope, **state}, request.receive, send)
 
     async def _wait(self, request: Request, session: Session) -> Response:
         """Answer 200 once the agent has unread mail, or 204 at the timeout. The mail stays unread."""
@@ -126,9 +154,15 @@ class App:
             timeout_s = _timeout_s(request)
         except ValueError as error:
             return _error(400, str(error))
-        with self.held.one():
-            unread = await _unless_disconnected(request, lambda: _wait_for_unread(session, timeout_s))
-        return JSONResponse({"unread": True}) if unread else Response(status_code=204)
+        with self.held.one(), self._request_scope() as scope, scope:
+            # Not in a task group, which would wrap the wait's errors in an ExceptionGroup.
+            watching = asyncio.create_task(_cancel_on_disconnect(request, scope))
+            try:
+                unread = await _wait_for_unread(session, timeout_s)
+            finally:
+                watching.cancel()
+            return JSONResponse({"unread": True}) if unread else Response(status_code=204)
+        raise Unavailable(_STOPPING)
 
 
 def _state_of(context: ServerRequestContext[Any]) -> tuple[Session, anyio.CancelScope]:
@@ -147,22 +181,10 @@ async def _wait_for_unread(session: Session, timeout_s: float) -> bool:
     return True
 
 
-async def _unless_disconnected(request: Request, work: Callable[[], Awaitable[bool]]) -> bool:
-    """Return the work's result, or stop it and return False when the HTTP client leaves."""
-
-    async def watch(scope: anyio.CancelScope) -> None:
-        while (await request.receive())["type"] != "http.disconnect":
-            pass
-        scope.cancel()
-
-    with anyio.CancelScope() as scope:
-        # Not in a task group, which would wrap the work's errors in an ExceptionGroup.
-        watching = asyncio.create_task(watch(scope))
-        try:
-            return await work()
-        finally:
-            watching.cancel()
-    return False
+async def _cancel_on_disconnect(request: Request, scope: anyio.CancelScope) -> None:
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
+    scope.cancel()
 
 
 def _timeout_s(request: Request) -> float:
