@@ -5,13 +5,15 @@ from __future__ import annotations
 import itertools
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar, Literal, NamedTuple, Protocol
+from typing import Any, ClassVar, Literal, NamedTuple, Protocol
 
 from askwire._rules.content.files import File
 
 from .changes import Changes
+from .filling import Filling
+from .modals import Modal
 from .server import Json
 from .webhooks import Webhook
 
@@ -78,6 +80,7 @@ class Platform(Protocol):
     changes: Changes
     bot: User
     rooms: dict[str, Room]
+    modals: dict[str, Modal]
 
     def user(self, name: str) -> User: ...
     def speaker(self, room: Room, name: str | None) -> User: ...
@@ -101,6 +104,7 @@ class Platform(Protocol):
         files: Sequence[File],
     ) -> Webhook: ...
     def pressed(self, message: Message, seen: Json, button: Json, user: User, text: str) -> Webhook: ...
+    def unreported(self, message: Message | None) -> Webhook: ...
     def message_edited(self, message: Message, user: User, text: str) -> Webhook: ...
     def message_deleted(self, message: Message, user: User) -> Webhook: ...
     def message_forwarded(self, room: Room, thread: str | None, user: User, text: str) -> Webhook: ...
@@ -130,6 +134,7 @@ class Message:
     ) -> None:
         self._standin = standin
         self._pressable: dict[str, tuple[Json, Json]] = {}
+        self._fillings: dict[str, Filling] = {}
         self.room = room
         self.id = id  # the platform's own, unique within the chat
         self.key = next(_keys)  # unique everywhere, and in order of arrival
@@ -184,6 +189,27 @@ class Message:
             person = self._standin.speaker(self.room, user)
             webhook = self._standin.pressed(self, seen, button, person, text)
         return webhook.start(send)
+
+    def submit(self, values: Mapping[str, Any], user: str | None = None, *, send: bool = True) -> Webhook:
+        """Fill in the question's form, or edit its values, as a person would on this platform.
+
+        Fields that are not in `values` stay as they are. If it does not count, the webhook's `problem` is
+        what the person was told, and another call goes on from there. With `send=False`, only the last
+        step waits for `.send()`.
+        """
+        with self._standin.changes.lock:
+            name = self._standin.speaker(self.room, user).name
+            filling = self._fillings.setdefault(name, Filling(self, name, self._standin.unreported(None)))
+        return filling.submit(values, send=send)
+
+    def modal(self, user: str | None = None) -> Modal | None:
+        """The modal that this person has open from one of this message's buttons, if any."""
+        with self._standin.changes.lock:
+            modal = self._standin.modals.get(self._standin.speaker(self.room, user).name)
+        return modal if modal and modal.open and modal.message is self else None
+
+    def _has_had_button(self, label: str) -> bool:
+        return label in self._pressable
 
     def edit(self, text: str, *, send: bool = True) -> Webhook:
         """Change a person's message, as its author. No webhook goes out if the platform reports no edits."""

@@ -15,6 +15,7 @@ import httpx
 from askwire._rules.content.files import File
 
 from .changes import Changes
+from .modals import Modal
 from .model import Media, Message, Room, Shown, User
 from .server import Json, Request, Response
 from .traffic import Buckets, Call, Fault, Hold, Rate, Refused
@@ -54,6 +55,7 @@ class StandIn(ABC):
         self.webhooks: list[Webhook] = []
         self.slow_webhooks: list[SlowWebhook] = []
         self.hosted: dict[str, File] = {}  # the files that can be downloaded, by id
+        self.modals: dict[str, Modal] = {}  # the latest that each user has opened, by name
         self.faults: list[Fault] = []
         self.buckets: Buckets | None = None
         for name in SAMPLE_USERS:

@@ -78,6 +78,7 @@ class Webhook:
         self.response: httpx.Response | None = None
         self.error: httpx.TransportError | None = None
         self.rejection: Json | None = None  # Discord's error, where the response broke its rules
+        self.problem: str | None = None  # what `Message.submit`'s person was told, if it did not count
         self.followed_by: Webhook | None = None  # Slack's app_mention, or the form that a press opened
 
     def __repr__(self) -> str:

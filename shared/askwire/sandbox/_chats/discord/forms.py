@@ -9,7 +9,7 @@ from ..server import Json, Response
 from ..traffic import Refused
 
 ROW, BUTTON, TEXT_INPUT, TEXT_DISPLAY, LABEL = 1, 2, 4, 10, 18
-FILE_UPLOAD = 19
+STRING_SELECT, FILE_UPLOAD = 3, 19
 LINK_STYLE = 5
 MAX_FILES, MAX_FILE_BYTES = 10, 10 * 1024**2
 MAX_CONTENT_CHARS = 2000
@@ -59,6 +59,7 @@ def check_modal(modal: Json) -> None:
     _length(modal, "custom_id", 100, required=True)
     _length(modal, "title", 45, required=True)
     _count("components", modal["components"], 1, 5)
+    _unique([text_input(part) for part in modal["components"] if part["type"] != TEXT_DISPLAY])
     for part in modal["components"]:
         if part["type"] == TEXT_DISPLAY:
             _length(part, "content", 4000, required=True)
@@ -73,6 +74,11 @@ def check_modal(modal: Json) -> None:
                     "components", f"A file upload takes up to {MAX_FILES}, and one if it is required."
                 )
             continue
+        if field["type"] == STRING_SELECT and part["type"] == LABEL:
+            _length(part, "label", 45, required=True)
+            _length(part, "description", 100)
+            _select(field)
+            continue
         if field["type"] != TEXT_INPUT or field.get("style") not in (1, 2):
             raise invalid("components", "Must be a text input of style 1 or 2.")
         if part["type"] == LABEL and "label" in field:
@@ -81,6 +87,7 @@ def check_modal(modal: Json) -> None:
         _length(part, "description", 100)
         _length(field, "custom_id", 100, required=True)
         _length(field, "placeholder", 100)
+        _length(field, "value", field.get("max_length", MAX_INPUT_CHARS))
         if not 0 < field.get("max_length", 1) <= MAX_INPUT_CHARS:
             raise invalid("max_length", f"Must be between 1 and {MAX_INPUT_CHARS}.")
 
@@ -99,6 +106,21 @@ def text_input(part: Json) -> Json:
     """Return the input inside a label, or inside the older action row."""
     field: Json = part["component"] if part["type"] == LABEL else part["components"][0]
     return field
+
+
+def _select(menu: Json) -> None:
+    options, least, most = menu["options"], menu.get("min_values", 1), menu.get("max_values", 1)
+    _length(menu, "custom_id", 100, required=True)
+    _count("options", options, 1, 25)
+    for option in options:
+        _length(option, "label", 100, required=True)
+        _length(option, "value", 100, required=True)
+    if len({option["value"] for option in options}) < len(options):
+        raise invalid("options", "The specified option value is already used")
+    if not menu.get("required", True) <= least <= most <= len(options) or menu.get("disabled"):
+        raise invalid("components", "A menu takes no more than its options, and one if it is required.")
+    if sum(bool(option.get("default")) for option in options) > most:
+        raise invalid("options", "More options are selected by default than the menu takes.")
 
 
 def _button(button: Json) -> None:

@@ -11,10 +11,12 @@ import httpx
 
 from askwire._rules.content.files import File
 
+from ..modals import Modal
 from ..model import Media, Message, Room, Shown, User
 from ..server import Json
 from ..traffic import Refused
 from ..webhooks import Signature, Webhook
+from . import modals
 from .forms import (
     FILE_UPLOAD,
     LABEL,
@@ -35,6 +37,7 @@ RESPONSES = {
     PRESS: (POST, DEFER_POST, DEFER_UPDATE, UPDATE, MODAL),
     SUBMIT: (POST, DEFER_POST, DEFER_UPDATE, UPDATE),
 }
+FORM_PREFIX = "af1:"
 PERMISSIONS = "2248473465835073"
 
 logger = logging.getLogger(__name__)
@@ -117,6 +120,9 @@ class Interactions(Guild):
         with self.changes.lock:
             opened = self.interactions.get(press.payload["token"])
             if not (opened and opened.response and opened.response["type"] == MODAL):
+                return None
+            # A form with named fields stays open, for `Modal.submit`.
+            if opened.response["data"]["custom_id"].startswith(FORM_PREFIX):
                 return None
             modal, filled, left = opened.response["data"], [], text
             attachments = {each["id"]: each for each in map(self.attachment, files)}
@@ -277,6 +283,8 @@ class Interactions(Guild):
             interaction.original = self.follow_up(interaction, data)
         elif kind == MODAL:
             check_modal(data)
+            if data["custom_id"].startswith(FORM_PREFIX):
+                self._show_modal(interaction, data)
         elif kind != DEFER_POST:
             if interaction.source is None:
                 raise refuse(404, 10008, "Unknown Message")
@@ -284,6 +292,20 @@ class Interactions(Guild):
                 self.edit(interaction.source, data) if kind == UPDATE else interaction.source
             )
         interaction.response = response
+
+    def _show_modal(self, press: Interaction, data: Json) -> None:
+        def submission(modal: Modal) -> Webhook:
+            with self.changes.lock:
+                modal.close()
+                submit = Interaction(SUBMIT, press.room, press.thread, press.user, press.source)
+                filled = {"custom_id": data["custom_id"], "components": modals.submitted(modal)}
+                return self._webhook(submit, filled, press.source.raw if press.source else None)
+
+        inputs = modals.inputs_of(data)
+        self.modals[press.user.name] = Modal(
+            self.snowflake(), data["title"], "Submit", inputs, press.source, submission
+        )
+        self.changes.bump()
 
     def follow_up(self, interaction: Interaction, body: Json) -> Message:
         response = interaction.response or {}

@@ -13,7 +13,8 @@ from ..server import Json, Request, Response
 from ..standin import decode_fields, present
 from ..traffic import Call, Rate
 from . import blocks as block_kit
-from .files import TRANSFERS, Files, refuse
+from .files import TRANSFERS, refuse
+from .views import Views
 from .workspace import BOT_ID, TEAM_ID, bot_id_of, scope_prefix
 
 MAX_POST_CHARS = 40_000
@@ -28,6 +29,7 @@ LOOKUP_RATES = {
     **dict.fromkeys(("conversations.replies", "users.conversations", "users.lookupByEmail", "bots.info"), 50),
     **dict.fromkeys(("users.info", "files.info", "files.getUploadURLExternal"), 100),
     "files.completeUploadExternal": 100,
+    "views.open": 100,
 }
 ERRORS = {
     200: "fatal_error",
@@ -41,11 +43,13 @@ ERRORS = {
 }
 
 
-class Slack(Files):
+class Slack(Views):
     def read(self, request: Request) -> Call:
         if transfer := re.match(r"/slack/(upload|files-pri)/(\w+)", request.path):
             return Call(TRANSFERS[transfer[1]], {"file": transfer[2]})
-        params = decode_fields(request.params(), ("files", "blocks", "metadata", "mrkdwn", "link_names"))
+        params = decode_fields(
+            request.params(), ("files", "view", "blocks", "metadata", "mrkdwn", "link_names")
+        )
         return Call(request.path.removeprefix("/slack/api/"), params)
 
     @property
@@ -69,6 +73,7 @@ class Slack(Files):
             "usergroups.users.list": self._user_group_members,
             "users.info": self._user_info,
             "users.list": self._user_list,
+            "views.open": self._open_view,
             "users.lookupByEmail": self._user_by_email,
         }
 

@@ -30,7 +30,7 @@ def faults(blocks: list[Json]) -> Iterator[str]:
     """Yield the faults that Slack would name in an `invalid_blocks` error."""
     if len(blocks) > MAX_BLOCKS:
         yield f"no more than {MAX_BLOCKS} items allowed [json-pointer:/blocks]"
-    yield from _unique(blocks, "block_id")
+    yield from unique_faults(blocks, "block_id")
     for index, block in enumerate(blocks):
         yield from (f"{fault} [json-pointer:/blocks/{index}]" for fault in _block(block))
 
@@ -41,25 +41,25 @@ def size(blocks: list[Json]) -> int:
 
 
 def _block(block: Json) -> Iterator[str]:
-    yield from _length(block, "block_id", 255)
+    yield from length_faults(block, "block_id", 255)
     elements = block.get("elements", [])
     match block.get("type"):
         case "section":
             if "text" in block or not block.get("fields"):
-                yield from _text(block.get("text"), 3000)
+                yield from text_faults(block.get("text"), 3000)
             for field in block.get("fields", []):
-                yield from _text(field, 2000)
+                yield from text_faults(field, 2000)
             if "accessory" in block:
                 yield from _button(block["accessory"])
         case "header":
-            yield from _text(block.get("text"), 150, plain=True)
+            yield from text_faults(block.get("text"), 150, plain=True)
         case "context":
             yield from _count(elements, 10)
             for element in elements:
-                yield from _text(element, 3000)
+                yield from text_faults(element, 3000)
         case "actions":
             yield from _count(elements, 25)
-            yield from _unique(elements, "action_id")
+            yield from unique_faults(elements, "action_id")
             for element in elements:
                 yield from _button(element)
         case "rich_text":
@@ -92,22 +92,22 @@ def _button(element: Json) -> Iterator[str]:
         yield f"unsupported element: {element.get('type')}"
     if element.get("style", "primary") not in ("primary", "danger"):
         yield "style must be a valid enum value"
-    yield from _text(element.get("text"), 75, plain=True)
+    yield from text_faults(element.get("text"), 75, plain=True)
     for name, limit in (("action_id", 255), ("value", 2000), ("url", 3000)):
-        yield from _length(element, name, limit)
+        yield from length_faults(element, name, limit)
 
 
-def _text(text: Any, limit: int, *, plain: bool = False) -> Iterator[str]:
+def text_faults(text: Any, limit: int, *, plain: bool = False) -> Iterator[str]:
     kinds = ("plain_text",) if plain else ("plain_text", "mrkdwn")
     if not isinstance(text, dict) or text.get("type") not in kinds or "text" not in text:
         yield f"must provide a text object of type {' or '.join(kinds)}"
         return
     if (alien := "emoji" if text["type"] == "mrkdwn" else "verbatim") in text:
         yield f"invalid additional property: {alien}"
-    yield from _length(text, "text", limit)
+    yield from length_faults(text, "text", limit)
 
 
-def _length(owner: Json, name: str, limit: int) -> Iterator[str]:
+def length_faults(owner: Json, name: str, limit: int) -> Iterator[str]:
     if name in owner and not (isinstance(owner[name], str) and 0 < len(owner[name]) <= limit):
         yield f"{name} must be a string of 1 to {limit} characters"
 
@@ -117,7 +117,7 @@ def _count(elements: list[Json], limit: int) -> Iterator[str]:
         yield f"must provide 1 to {limit} elements"
 
 
-def _unique(items: list[Json], name: str) -> Iterator[str]:
+def unique_faults(items: list[Json], name: str) -> Iterator[str]:
     values = [item[name] for item in items if name in item]
     if len(values) != len(set(values)):
         yield f"{name} already exists"

@@ -1,0 +1,1 @@
+from tests.asks.room import room  # noqa: F401
