@@ -112,6 +112,7 @@ def test_a_restriction_that_cannot_be_enforced_is_refused_and_names_the_account(
         (BOTH, {"quorum": 2}, ["'slack:U4OLD' under [people]", "'slack:cy.old@x.io' under [people]"]),
         (TELEGRAM, {"exclude": ["discord:9"]}, ["exclude bars nobody on telegram"]),
         (TELEGRAM, {"exclude": ["person:ana", "discord:9"]}, ["exclude cannot bar 'discord:9'"]),
+        (BOTH, {"exclude": ["person:ana", "telegram:9"]}, ["exclude cannot bar 'telegram:9'"]),
         (TELEGRAM, {"exclude": ["person:ana"], "quorum": 2}, []),
     ],
 )

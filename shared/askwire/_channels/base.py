@@ -122,6 +122,11 @@ class Channel(ABC):
     def edit(self, chat: Chat, message: str, card: Card) -> None:
         """Update a posted question to show the card, as far as the platform allows."""
 
+    def show_hint(self, message: InboundMessage, hint: str | None) -> None:
+        """Tell a message's sender why it did not count, privately where the platform can."""
+        if hint:
+            self.post(message.chat, Card(hint))
+
     def is_shared(self, chat: Chat, upload: str) -> bool:
         """Whether a posted upload is in the chat by now. Most platforms show it before the post returns."""
         return True

@@ -127,9 +127,9 @@ class Slack(Channel):
             return self._receive_submission(body, listener)
         if message := events.message_in(body, self._senders):
             handled = listener.on_message(message)
-            self._show_hint(message, self._open(handled.modal, body) if handled.modal else handled.hint)
+            self.show_hint(message, self._open(handled.modal, body) if handled.modal else handled.hint)
         elif message := events.edit_in(body, self._senders):
-            self._show_hint(message, listener.on_edit(message).hint)
+            self.show_hint(message, listener.on_edit(message).hint)
         return WebhookResponse()
 
     def name_of(self, sender: Sender) -> str | None:
@@ -176,7 +176,7 @@ class Slack(Channel):
     def _is_ours(self, message: dict[str, Any]) -> bool:
         return self._senders.is_bot_itself(message.get("user"), message.get("bot_id"))
 
-    def _show_hint(self, message: InboundMessage, hint: str | None) -> None:
+    def show_hint(self, message: InboundMessage, hint: str | None) -> None:
         """Show a hint to the sender alone, if Slack takes it in time."""
         if not hint:
             return

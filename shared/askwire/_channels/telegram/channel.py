@@ -93,12 +93,12 @@ class Telegram(Channel):
         if "callback_query" in update:
             self._receive_press(updates.Press.read(update["callback_query"]), listener)
         elif message := updates.read_message(update.get("message"), self._credentials):
-            self._reply(message, listener.on_message(message).hint)
+            self.show_hint(message, listener.on_message(message).hint)
         elif edited := updates.read_message(update.get("edited_message"), self._credentials):
-            self._reply(edited, listener.on_edit(edited).hint)
+            self.show_hint(edited, listener.on_edit(edited).hint)
         return WebhookResponse()
 
-    def _reply(self, message: InboundMessage, hint: str | None) -> None:
+    def show_hint(self, message: InboundMessage, hint: str | None) -> None:
         if hint:
             with suppress(ChannelError):
                 self._send(message.chat, Card(hint, reply_to=message.id), http.QUICK_TIMEOUT_S)

@@ -13,6 +13,7 @@ from askwire._channels.telegram.api import Credentials
 from askwire._channels.telegram.fields import FIELDS
 from askwire._channels.telegram.layout import ref_in
 from askwire._channels.telegram.words import Entity, Number, User
+from askwire._rules.asks.refusals import HINTS
 from askwire._rules.chats.chat import Chat
 from askwire._rules.chats.form_actions import read_press
 from askwire._rules.chats.inbound import InboundMessage, Sender
@@ -156,6 +157,7 @@ def read_message(raw: Any, bot: Credentials) -> InboundMessage | None:
         album=message.media_group_id,
         quoted=str(quoted.message_id) if quoted else elsewhere,
         quotes_bot=quotes_bot,
+        quotes_hint=bool(quoted and quotes_bot and quoted.text in HINTS),
         ref=quoted.ref if quoted and quotes_bot else None,
         command=command,
         mentions_bot=mentions_bot,

@@ -34,7 +34,10 @@ def settle(ask: Ask) -> Ask:
     if ask.accepted is None:
         return ask
     judged = judge(ask.but(accepted=None), ask.accepted.answer)
-    return ask.but(accepted=None) if isinstance(judged, Refusal) else judged
+    if isinstance(judged, Refusal):
+        return ask.but(accepted=None)
+    # The joined parts are remembered, so that a redelivered one is not taken for a late one.
+    return judged.but(retracted=(*judged.retracted, *ask.accepted.continued_by))
 
 
 def named(ask: Ask, key: str, name: str) -> Ask:
@@ -62,20 +65,23 @@ def named(ask: Ask, key: str, name: str) -> Ask:
 
 def continued(ask: Ask, key: str, rest: InboundMessage, now: float) -> tuple[Ask, Refusal | None]:
     """Join `rest` to the stored message `key`. If the whole is no answer, the message is dropped."""
+    if rest.key in (*ask.retracted, *(ask.accepted.continued_by if ask.accepted else ())):
+        return ask, None
     if ask.settled_by == key:
         return ask, Refusal.REST_TOO_LATE
-    if ask.accepted and rest.key in ask.accepted.continued_by:
-        return ask, None
     joined = _with_message(ask, key, lambda first: _joined(first, rest))
     if not joined.accepted or not _is_accepted(joined, key):
         return (ask if joined == ask else joined), None
     reopened = joined.but(accepted=None)
-    if isinstance(refusal := judge(reopened, joined.accepted.answer), Refusal):
+    in_order = rest.order >= max(joined.accepted.answer.message.order, joined.accepted.last_order)
+    refusal = judge(reopened, joined.accepted.answer) if in_order else Refusal.OUT_OF_ORDER
+    if isinstance(refusal, Refusal):
         return reopened.but(retracted=(*ask.retracted, key)), refusal
     continued_by = (*joined.accepted.continued_by, rest.key)
-    return joined.but(
-        accepted=joined.accepted.but(settle_at=now + CONTINUES_WITHIN_S, continued_by=continued_by)
-    ), None
+    accepted = joined.accepted.but(
+        settle_at=now + CONTINUES_WITHIN_S, continued_by=continued_by, last_order=rest.order
+    )
+    return joined.but(accepted=accepted), None
 
 
 def _joined(first: InboundMessage, rest: InboundMessage) -> InboundMessage:

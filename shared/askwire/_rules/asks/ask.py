@@ -47,6 +47,8 @@ class Accepted(Model):
     settle_at: float
     # The keys of the messages that have been joined to it.
     continued_by: tuple[str, ...] = ()
+    # The place in the chat of the last of those.
+    last_order: float = 0
 
 
 class Delivery(Model):

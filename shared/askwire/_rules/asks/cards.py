@@ -22,11 +22,10 @@ def question(ask: Ask, index: int, *, as_posted: bool = False) -> Card:
     delivery = ask.deliveries[index]
     kind = kind_of(ask if ask.ended and not as_posted else form_edits.as_of(ask, delivery.version))
     platform = _platform(delivery)
-    # An agent reads the characters themselves, and gets the choices as data.
+    # An agent gets the choices as data.
     for_agent = kind.text() if ask.form else ask.text
-    text = for_agent if platform == "agent" else REPEAT_MARK * delivery.repeated + visible(kind.text())
-    links = tuple((visible(label), url) for label, url in ask.links)
-    card = message(platform, text, ask.mentions, links)._replace(ref=ask.ref)
+    text = for_agent if platform == "agent" else REPEAT_MARK * delivery.repeated + kind.text()
+    card = message(platform, text, ask.mentions, ask.links)._replace(ref=ask.ref)
     card = card._replace(provenance=provenance.lines(ask))
     if ask.ended:
         ending, words = _ending(ask, here=ask.settled_in == index)

@@ -3,6 +3,8 @@
 from askwire._rules import limits
 from askwire._rules.asks import accept, expire, retract
 from askwire._rules.asks.ask import Answer, Ask
+from askwire._rules.asks.judge import judge
+from askwire._rules.asks.refusals import Refusal
 from askwire._rules.chats.chat import Chat, Failure, Posted
 from askwire._rules.config.config import ChatSettings
 
@@ -87,6 +89,19 @@ def hold(ask: Ask, answer: Answer) -> Ask | None:
     if len(delivery.held) >= MAX_HELD_ANSWERS or size > limits.MAX_REPLY_BYTES:
         return None
     return ask.with_delivery(answer.delivery, held=(*delivery.held, answer))
+
+
+def refused_when_released(before: Ask, after: Ask) -> list[tuple[Answer, Refusal]]:
+    """The answers that were held for a post, and did not count when its call returned."""
+    released = [
+        answer
+        for was, delivery in zip(before.deliveries, after.deliveries, strict=True)
+        if delivery.state == "posted"
+        for answer in was.held
+        if answer.bare or answer.message.quoted in delivery.messages
+    ]
+    verdicts = ((answer, judge(after, answer)) for answer in released)
+    return [(answer, verdict) for answer, verdict in verdicts if isinstance(verdict, Refusal)]
 
 
 def postponed(ask: Ask, index: int, failure: Failure, now: float, *, until: float) -> Ask:

@@ -173,8 +173,10 @@ def _match_unknown_quote(message: InboundMessage, facts: Facts, now: float) -> D
 
 
 def quotes_something_else(message: InboundMessage, here: OpenAsks, now: float) -> Refused | None:
-    """In a direct chat with an open ask, a reply to some other message was probably meant for the ask."""
+    """While an ask is open, a reply to a hint, or any reply in a direct chat, was probably meant for it."""
     open_until = max((entry.deadline for entry in here.entries), default=0)
+    if message.quotes_hint and not message.command and now < open_until:
+        return Refused(Refusal.NOT_THE_QUESTION, about=open_until)
     if message.chat.direct and not message.command and not message.in_thread and now < open_until:
         return Refused(
             Refusal.NOT_THE_QUESTION,
@@ -196,7 +198,9 @@ def _match_bare(message: InboundMessage, facts: Facts, root: Match | None, now: 
     if facts.bound_to not in (None, NO_ASK, *(found.ask.ref for found in visible)):
         return Repeat()
     if not any(_delivery(found).takes_bare_messages for found in visible):
-        return Repeat() if facts.bound_to else _after_a_timeout(message, facts.here, now)
+        if facts.bound_to:
+            return Repeat()
+        return _after_a_timeout(message, facts.here, now) or _said_to_the_bot(message, facts.here, now)
 
     # An approval takes no bare message, so one that is not like a vote is free to go to an agent.
     for_agent = all(found.ask.approval for found in visible) and not vote_words.resembles_a_vote(message.text)
@@ -259,6 +263,15 @@ def _after_a_timeout(message: InboundMessage, here: OpenAsks, now: float) -> Ref
     if missed is None or not message.chat.direct or message.quoted:
         return None
     return Refused(Refusal.TOO_LATE, about=missed, may_be_for_agent=True)
+
+
+def _said_to_the_bot(message: InboundMessage, here: OpenAsks, now: float) -> Refused | None:
+    """Tell someone who writes "@bot no" in a group, where only a reply to the question counts."""
+    open_until = max((entry.deadline for entry in _in_thread(here, message)), default=0)
+    is_vote = message.mentions_bot and vote_words.read(message.text)
+    if not is_vote or message.chat.direct or now >= open_until:
+        return None
+    return Refused(Refusal.NOT_THE_QUESTION, about=open_until, may_be_for_agent=True)
 
 
 def _visible(ask: Ask, message: InboundMessage, sent_at: float) -> Match | None:

@@ -26,9 +26,14 @@ class Refusal(Enum):
     NOT_A_VOTE = "That didn't count as a vote. To vote, press Approve or Reject."
     ALREADY_VOTED = "Your approval is already counted. This needs other people too."
     VOTE_WITHDRAWN = "Your approval is withdrawn, because you changed its message. To vote, press a button."
+    NOT_A_REJECTION = (
+        "That didn't count as a rejection, so this can still be approved. To reject, press Reject."
+    )
+    OBJECTED = "That didn't count as a rejection, but your approval is withdrawn. To vote, press a button."
     EDITED = "That didn't count: an edit cannot answer. Please send a new reply."
     EDITED_TOO_LATE = "Too late: your answer has been passed on as you first wrote it."
     REST_TOO_LATE = "That didn't count: it came too long after the first part, which was passed on alone."
+    OUT_OF_ORDER = "That didn't count: its parts arrived out of order. Please send it again."
     SEVERAL_OPEN = "Several questions are open here. Please reply to the one that you mean."
     ANOTHER_JUST_ENDED = (
         "That didn't count: another question here has just ended. Please reply to the one that you mean."
@@ -52,4 +57,7 @@ FINAL = LATE | {
     Refusal.NOT_A_VOTE,
     Refusal.THROUGH_AN_APP,
 }
-ABOUT_EDITS = frozenset({Refusal.VOTE_WITHDRAWN, Refusal.EDITED, Refusal.EDITED_TOO_LATE})
+# Each of these undoes a vote, so the same words get the hint again.
+WITHDRAWALS = frozenset({Refusal.VOTE_WITHDRAWN, Refusal.OBJECTED})
+ABOUT_EDITS = WITHDRAWALS | {Refusal.EDITED, Refusal.EDITED_TOO_LATE}
+HINTS = frozenset(refusal.value for refusal in Refusal)

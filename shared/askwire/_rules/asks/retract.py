@@ -1,15 +1,17 @@
-"""What takes back a typed vote: an edit, a deletion, or talk that turns out to have come before it."""
+"""What takes back a vote: an edit, a deletion, an objection, or talk that turns out to have come first."""
 
 from collections.abc import Collection
 
-from askwire._rules.asks import vote_words
-from askwire._rules.asks.ask import Answer, Ask
+from askwire._rules.asks import match, vote_words
+from askwire._rules.asks.ask import Answer, Ask, StoredVote
 from askwire._rules.asks.judge import has_counted
 from askwire._rules.asks.outcomes import Reply
 from askwire._rules.asks.refusals import Refusal
 from askwire._rules.chats.inbound import InboundMessage
 
 _MAX_RETRACTED = 100
+# The refusals of words that someone who may vote has typed while the approval is open.
+_UNCLEAR = frozenset({Refusal.NOT_A_VOTE, Refusal.NOT_YES_OR_NO, Refusal.BARE_APPROVAL})
 
 
 def edited(ask: Ask, message: InboundMessage, now: float) -> tuple[Ask, Refusal | None]:
@@ -20,27 +22,40 @@ def edited(ask: Ask, message: InboundMessage, now: float) -> tuple[Ask, Refusal 
         return ask, None
     if ask.decided or now >= ask.deadline:
         return ask, Refusal.EDITED_TOO_LATE if counted else None
+    if found := match.find([ask], message):
+        ask = discussed(ask, found.delivery, now) if message.text and _is_talk(message) else ask
     if message.key in ask.retracted or not (counted or ask.audience.admits(message.sender)):
         return ask, None
     # An edit can overtake the message that it changes, so the key is kept even if it has not voted yet.
     ask = _without(ask, [message.key], now)
     if counted:
         return ask, Refusal.VOTE_WITHDRAWN
+    if own := _objected_to(ask, message):
+        return _without(ask, own, now), Refusal.OBJECTED
     tries_to_answer = message.text.strip() and (not ask.approval or vote_words.resembles_a_vote(message.text))
     return ask, Refusal.EDITED if tries_to_answer else None
 
 
-def after_talk(ask: Ask, answer: Answer) -> Ask:
-    """Note a message in an approval's thread that is no vote. A direct chat has nobody else to talk to."""
+def after_refusal(ask: Ask, answer: Answer, refusal: Refusal) -> tuple[Ask, Refusal]:
+    """Withdraw the approval of someone who objects in a way that is no rejection, and say so."""
     message = answer.message
-    is_vote = message.pressed or (
-        message.source == "own" and not message.unreadable and vote_words.read(message.text)
-    )
-    return (
-        ask
-        if is_vote or not message.in_thread or message.chat.direct
-        else discussed(ask, answer.delivery, answer.at, order=message.order)
-    )
+    if refusal not in _UNCLEAR:
+        return ask, refusal
+    if own := _objected_to(ask, message):
+        # The objection is retracted too, so that its redelivery leaves a new approval alone.
+        return _without(ask, [*own, message.key], answer.at), Refusal.OBJECTED
+    # The hint for talk is given once, and the sender may have had it.
+    return ask, Refusal.NOT_A_REJECTION if refusal is Refusal.NOT_A_VOTE and _objects(message) else refusal
+
+
+def after_talk(ask: Ask, answer: Answer) -> Ask:
+    """Note a message in an approval's thread that is no vote."""
+    message = answer.message
+    return discussed(ask, answer.delivery, answer.at, order=message.order) if _is_talk(message) else ask
+
+
+def withdrawn(before: Ask, after: Ask) -> list[StoredVote]:
+    return [vote for vote in before.votes if vote not in after.votes]
 
 
 def discussed(ask: Ask, index: int, now: float, *, order: float | None = None) -> Ask:
@@ -57,6 +72,27 @@ def discussed(ask: Ask, index: int, now: float, *, order: float | None = None) -
     ]
     ask = _without(ask, later, now) if later else ask
     return ask if ask.deliveries[index].discussed else ask.with_delivery(index, discussed=True)
+
+
+def _is_talk(message: InboundMessage) -> bool:
+    """Whether it is said in a thread and is no vote. A direct chat has nobody else to talk to."""
+    is_vote = message.pressed or (
+        message.source == "own" and not message.unreadable and vote_words.read(message.text)
+    )
+    return message.in_thread and not message.chat.direct and not is_vote
+
+
+def _objects(message: InboundMessage) -> bool:
+    # "@bot cancel my meeting" is for an agent.
+    for_agent = message.mentions_bot and not vote_words.resembles_a_vote(message.text)
+    return message.source == "own" and not for_agent and vote_words.resembles_a_no(message.text)
+
+
+def _objected_to(ask: Ask, message: InboundMessage) -> list[str]:
+    """The keys of the sender's own votes, from any of their accounts, if the message objects."""
+    voters = ask.audience.voters
+    own = [vote.answer for vote in ask.votes if voters(vote.sender.ids) & voters(message.sender.ids)]
+    return own if _objects(message) else []
 
 
 def _counted_text(ask: Ask, key: str) -> str | None:

@@ -21,6 +21,13 @@ _REJECTION = re.compile(
 _ALMOST = re.compile(
     rf"\W*(?:(?:{_YES}|{_NO}|ok|okay|k|sure|yep|yeah|nope|lgtm|go ahead|not approved)\b|\Z)", re.IGNORECASE
 )
+# "No problem" and "don't forget" begin like objections, and are none.
+_OBJECTION = re.compile(
+    r"\W*(?:(?:no|reject|rejected|deny|denied|nope|nah|not approved|not yet|do not|don['\u2019]?t"
+    r"|stop|wait|hold on|hold off|abort|cancel|veto)\b"
+    r"(?![ -](?:problems?|worries|objections?|rush|idea|one|forget|worry)\b)|\U0001f44e|:-1:|:thumbsdown:)",
+    re.IGNORECASE,
+)
 
 
 class Verdict(NamedTuple):
@@ -41,3 +48,8 @@ def read(text: str) -> Verdict | None:
 def resembles_a_vote(text: str) -> bool:
     """Whether the text was probably meant as a vote, as "ok" and "yes, but wait" are."""
     return _ALMOST.match(text.strip("*_ ")[:100]) is not None
+
+
+def resembles_a_no(text: str) -> bool:
+    """Whether the text probably objects, as "nope" and "wait, wrong build" do."""
+    return _OBJECTION.match(text.strip("*_ ")[:100]) is not None

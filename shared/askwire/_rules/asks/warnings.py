@@ -77,10 +77,9 @@ def _identities(request: Start, ask: Ask, platforms: set[str]) -> Iterator[str]:
         return
     fix = "Name the responders, or link each person's accounts under [people] in askwire.toml."
     unguarded = platforms - set(map(platform_of, ask.audience.excluded))
-    elsewhere = [id for id in ask.audience.excluded if platform_of(id) not in platforms]
     if request.exclude and unguarded:
         yield f"exclude bars nobody on {' or '.join(sorted(unguarded))}, where this is asked. {fix}"
-    elif elsewhere:
-        yield f"exclude cannot bar {elsewhere[0]!r}, who has no known account where this is asked. {fix}"
+    elif unlinked := ask.audience.unlinked:
+        yield f"exclude cannot bar {unlinked[0]!r} on a platform where they have no known account. {fix}"
     if ask.quorum > 1 and len(platforms) > 1 and not ask.audience.owners:
         yield f"quorum counts a person once on each platform that this is asked on. {fix}"

@@ -4,6 +4,7 @@ from enum import Enum
 from typing import Literal, NamedTuple
 
 from askwire._rules import limits
+from askwire._rules.chats.visible import visible
 from askwire._rules.content.files import Attachment
 from askwire._rules.times import moment
 
@@ -99,9 +100,11 @@ class Card(NamedTuple):
 def message(
     platform: str, text: str, mentions: tuple[str, ...], links: tuple[tuple[str, str], ...] = ()
 ) -> Card:
-    """A card that mentions only those of `mentions` that are on this platform."""
+    """A card that shows hidden characters, and mentions only those of `mentions` on this platform."""
     here = tuple(id.partition(":")[2] for id in mentions if id.startswith(f"{platform}:"))
-    return Card(text, here, links)
+    # An agent reads the characters themselves.
+    shown = text if platform == "agent" else visible(text)
+    return Card(shown, here, tuple((visible(label), url) for label, url in links))
 
 
 def with_provenance_apart(card: Card) -> tuple[list[Card], Card]:

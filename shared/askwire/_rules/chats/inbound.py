@@ -60,6 +60,8 @@ class InboundMessage(Model):
     quoted: str | None = None
     # False if `quoted` is known to be somebody else's message.
     quotes_bot: bool = True
+    # True if `quoted` is known to be one of askwire's hints.
+    quotes_hint: bool = False
     # The correlation id, where the button or the quoted question showed it.
     ref: str | None = None
     # The index of the pressed button.

@@ -67,6 +67,8 @@ class Audience(Model):
     owners: dict[str, str] = Field(default_factory=dict)
     # For a warning: the first few inactive accounts whose owners were added to `excluded`.
     stale: tuple[str, ...] = ()
+    # For a warning: the first few excluded people who have no known account on some platform asked.
+    unlinked: tuple[str, ...] = Field(default=(), exclude_if=lambda people: not people)
     # The platforms that `excluded` and `owners` cover, or None for all. If the config later moves an
     # escalation to another platform, nobody there can be recognised, so nobody there may answer.
     platforms: tuple[str, ...] | None = None

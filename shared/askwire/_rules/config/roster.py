@@ -102,6 +102,7 @@ class Roster:
                 for id in ids
             },
             stale=tuple(sorted(handles[0] for handles in stale.values())[:_MAX_WARNINGS]),
+            unlinked=self._unlinked(barred) if responders is None else (),
             platforms=self._enforceable() if exclude or quorum > 1 else None,
         )
         headcount = audience.headcount(self._platforms)
@@ -138,6 +139,12 @@ class Roster:
                     yield handle
 
         return {person: frozenset(to_check(person)) for person in persons}
+
+    def _unlinked(self, barred: Sequence[str]) -> tuple[str, ...]:
+        """Return the first few excluded people who have no known account on one of the platforms asked."""
+        asked = set(self._platforms)
+        names = (self._owner(each) for each in self._persons(barred) if asked - set(map(platform_of, each)))
+        return tuple(sorted(names)[:_MAX_WARNINGS])
 
     def _enforceable(self) -> tuple[str, ...]:
         """Return the platforms asked, except an unconnected one that gave no id for an address."""

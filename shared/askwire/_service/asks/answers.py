@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from askwire._channels.base import Channel, Handled
 from askwire._channels.errors import ChannelError, Rejected
 from askwire._rules.asks import accept, deliver, judge, match, retract
-from askwire._rules.asks.ask import Answer, Ask
+from askwire._rules.asks.ask import Answer, Ask, StoredVote
 from askwire._rules.asks.match import Decision, Facts, InFlight, Match, Refused
 from askwire._rules.asks.open_asks import OpenAsks
 from askwire._rules.asks.refusals import Refusal
 from askwire._rules.chats.chat import Posted
 from askwire._rules.chats.inbound import InboundMessage
 from askwire._service.asks.changes import Changes
+from askwire._service.asks.hints import Hints
 from askwire._service.telemetry import best_effort, logger
 from askwire._store.asks import Asks
 from askwire._store.chats import Chats, SplitMessage
@@ -36,6 +37,7 @@ class Answers:
     chats: Chats
     drafts: Drafts
     changes: Changes
+    hints: Hints
     channel: Channel
     now: float
 
@@ -56,7 +58,8 @@ class Answers:
         if ask := self.asks.get(ref) if ref else self._named(message):
             return self._retract(ask, message)
         if not may_have_voted:
-            return None
+            found = self._unindexed(message)
+            return found and self._retract(found.ask, message)
         # It may have overtaken the vote that it takes back, so every open approval here has to know.
         nearby = self.asks.get_many([entry.ref for entry in self.chats.open_in(message.chat).entries])
         results = [self._retract(ask, message) for ask in nearby if ask.approval]
@@ -114,6 +117,14 @@ class Answers:
         ref = message.ref or self.chats.question_at(message.chat, message.quoted)
         return self.asks.get(ref) if ref else None
 
+    def _unindexed(self, message: InboundMessage) -> Match | None:
+        """Find the open question that a message quotes, if its post's response or index entry was lost."""
+        if message.quoted is None or not message.quotes_bot:
+            return None
+        here = self.chats.open_in(message.chat)
+        refs = [entry.ref for entry in here.entries if entry.name not in here.indexed]
+        return match.find(self.asks.get_many(refs), message)
+
     def _shown_ref(self, message: InboundMessage) -> str | None:
         try:
             return self.channel.ref_shown_in(message.chat, message.quoted or "")
@@ -135,12 +146,21 @@ class Answers:
         if found.ask.quorum > 1 and message.chat.direct and not message.pressed:
             self.chats.bind(message.key, found.ask.ref)
 
+        overtaken: list[StoredVote] = []
+
         def rule(ask: Ask) -> tuple[Ask, Refusal | None]:
-            ask = retract.after_talk(deliver.confirmed_by(ask, answer), answer)
+            confirmed = deliver.confirmed_by(ask, answer)
+            ask = retract.after_talk(confirmed, answer)
+            overtaken[:] = retract.withdrawn(confirmed, ask)
             verdict = accept.offer(ask, answer)
-            return (ask, verdict) if isinstance(verdict, Refusal) else (verdict, None)
+            if isinstance(verdict, Refusal):
+                return retract.after_refusal(ask, answer, verdict)
+            return verdict, None
 
         ask, refusal = self._change(found.ask, rule, then_name=message)
+        for vote in overtaken:
+            typed = message.but(id=vote.answer.rpartition(":")[2], sender=vote.sender, text=vote.text or "")
+            self.hints.send(typed, Refused(Refusal.THREAD_HAS_TALK, ask), self.now)
         if refusal:
             return Refused(refusal, ask, may_be_for_agent=match.may_be_for_agent(message, ask, refusal))
         logger.info("answered", status=ask.state.status)
@@ -187,7 +207,7 @@ class Answers:
             ask, refusal = rule(ask)
             return ask
 
-        ask, written = self.asks.update(ask, decide)
+        ask, written = self.changes.store(ask, decide)
         if then_name and then_name.sender.name is None and not refusal and not ask.ended:
             name = self.name_of(then_name)
             ask, named = self.asks.update(ask, lambda ask: accept.named(ask, then_name.key, name))
@@ -203,7 +223,10 @@ class Answers:
             if message.may_be_continuation
             else None
         )
-        if split is None or split.key == message.key or (message.sent_at or self.now) > split.until:
+        if split is None or split.key == message.key:
+            return None
+        # A message from well before it is an old one that has been delivered late, or again.
+        if not 0 <= split.until - (message.sent_at or self.now) <= 2 * accept.CONTINUES_WITHIN_S:
             return None
         # A reply to something else, or a text after an album, is a new message however soon it follows.
         return split if message.quoted in (None, split.quoted) and message.album == split.album else None

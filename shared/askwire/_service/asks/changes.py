@@ -3,8 +3,9 @@
 from collections.abc import Callable
 
 from askwire._aws.scheduler import Scheduler
-from askwire._rules.asks import approval_record, schedule
+from askwire._rules.asks import approval_record, deliver, match, schedule
 from askwire._rules.asks.ask import Ask
+from askwire._service.asks.hints import Hints
 from askwire._service.asks.places import Places
 from askwire._service.telemetry import best_effort
 from askwire._store.approvals import Approvals
@@ -14,19 +15,46 @@ from askwire._store.outcomes import Outcomes
 
 class Changes:
     def __init__(
-        self, asks: Asks, outcomes: Outcomes, approvals: Approvals, scheduler: Scheduler, places: Places
+        self,
+        asks: Asks,
+        outcomes: Outcomes,
+        approvals: Approvals,
+        scheduler: Scheduler,
+        places: Places,
+        hints: Hints,
     ) -> None:
         self._asks = asks
         self._outcomes = outcomes
         self._approvals = approvals
         self._scheduler = scheduler
         self._places = places
+        self._hints = hints
 
     def apply(self, ask: Ask, rule: Callable[[Ask], Ask]) -> Updated:
         """Apply a rule to the stored ask, and pass on any change."""
-        updated = self._asks.update(ask, rule)
+        updated = self.store(ask, rule)
         if updated.written:
             self.pass_on(updated.ask)
+        return updated
+
+    def store(self, ask: Ask, rule: Callable[[Ask], Ask], *, indexed: bool = False) -> Updated:
+        """Apply a rule to the stored ask, and finish what follows from any post that it records.
+
+        An answer or a status can record a post too. `indexed` says that the caller has indexed it.
+        """
+        before = ask
+
+        def decide(ask: Ask) -> Ask:
+            nonlocal before
+            return rule(before := ask)
+
+        updated = self._asks.update(ask, decide)
+        if not indexed:
+            with best_effort("index the post"):
+                self._places.index_new_posts(before, updated.ask)
+        for answer, refusal in deliver.refused_when_released(before, updated.ask):
+            if not match.may_be_for_agent(answer.message, updated.ask, refusal):
+                self._hints.send(answer.message, match.Refused(refusal, updated.ask), answer.at)
         return updated
 
     def pass_on(self, ask: Ask) -> None:

@@ -12,6 +12,7 @@ from askwire._rules.asks.open_asks import OpenAsk
 from askwire._rules.chats import backoff
 from askwire._rules.chats.card import Card
 from askwire._rules.chats.chat import Chat, Failure, Posted
+from askwire._service.asks.changes import Changes
 from askwire._service.asks.places import Places
 from askwire._service.asks.threads import Threads
 from askwire._service.post import GiveUp, NotPosted, Poster, Redirect, Retry, Unconfirmed
@@ -31,6 +32,7 @@ _APPEARS_WITHIN_S, _CALL_ENDS_WITHIN_S = 3, 15
 class Deliveries:
     asks: Asks
     chats: Chats
+    changes: Changes
     config: ConfigStore
     channels: Channels
     targets: Targets
@@ -223,10 +225,10 @@ class Deliveries:
     def _record(self, ask: Ask, rule: Callable[[Ask], Ask]) -> Ask:
         """Store what the platform said. Only this invocation knows it, so a failed write is tried again."""
         try:
-            return self.asks.update(ask, rule).ask
+            return self.changes.store(ask, rule, indexed=True).ask
         except Exception as error:
             log_failure("could not record a delivery; trying again", error)
-            return self.asks.update(ask, rule).ask
+            return self.changes.store(ask, rule, indexed=True).ask
 
 
 def _retry_after_s(error: ChannelError) -> float:

@@ -3,9 +3,10 @@
 import hashlib
 
 from askwire._channels.base import Handled
+from askwire._channels.registry import Channels
 from askwire._rules.asks.ask import MAX_NOTES
 from askwire._rules.asks.match import Refused
-from askwire._rules.asks.refusals import ABOUT_EDITS, FINAL
+from askwire._rules.asks.refusals import ABOUT_EDITS, FINAL, WITHDRAWALS
 from askwire._rules.chats.inbound import InboundMessage
 from askwire._service.telemetry import best_effort, logger
 from askwire._store.asks import Asks
@@ -16,9 +17,10 @@ _MAX_HINTS = 10
 
 
 class Hints:
-    def __init__(self, asks: Asks, chats: Chats) -> None:
+    def __init__(self, asks: Asks, chats: Chats, channels: Channels) -> None:
         self._asks = asks
         self._chats = chats
+        self._channels = channels
 
     def explain(self, message: InboundMessage, refused: Refused, now: float) -> Handled:
         """Return the hint, unless this person has had it. A private response to a press always carries it."""
@@ -36,11 +38,18 @@ class Hints:
                 self._asks.update(ask, lambda ask: ask.noting(note, now))
         return Handled(hint=refusal.value if is_new or message.awaits_response else None)
 
+    def send(self, message: InboundMessage, refused: Refused, now: float) -> None:
+        """Show the hint for a message that is refused after its own webhook has been answered."""
+        if hint := self.explain(message, refused, now).hint:
+            with best_effort("show a hint"):
+                self._channels.get(message.chat.platform).show_hint(message, hint)
+
     def _is_new(self, message: InboundMessage, refused: Refused) -> bool:
         """Someone who cannot answer is told once. Someone who can is told about each different mistake."""
         about = refused.ask.ref if refused.ask else refused.about or message.quoted
         attempt = () if refused.refusal in FINAL else (message.text, message.quoted, message.choice)
-        hint = hashlib.sha256(repr((refused.refusal.name, attempt)).encode()).hexdigest()[:12]
+        mistake = message.key if refused.refusal in WITHDRAWALS else attempt
+        hint = hashlib.sha256(repr((refused.refusal.name, mistake)).encode()).hexdigest()[:12]
         if not self._chats.count_hint(
             f"{message.chat.address}:{message.sender.id}:{about}", hint, limit=_MAX_HINTS
         ):

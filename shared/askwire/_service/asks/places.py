@@ -4,7 +4,7 @@ from askwire._rules.asks import deliver
 from askwire._rules.asks.ask import Ask, Delivery, Quota
 from askwire._rules.asks.open_asks import ClosedAsk, OpenAsk
 from askwire._rules.chats.chat import Chat, Failure
-from askwire._store.asks import Asks
+from askwire._store.asks import Asks, expires_at
 from askwire._store.chats import Chats
 from askwire._store.config import ConfigStore
 from askwire._store.table import Clock
@@ -43,6 +43,15 @@ class Places:
         for address in delivery.chat.addresses if delivery.chat and not ask.ended else ():
             if address not in known:
                 self._chats.enter(address, OpenAsk.of(ask, delivery), cap=None)
+
+    def index_new_posts(self, before: Ask, ask: Ask) -> None:
+        """Index the messages that a change has recorded, so that replies find the ask after it has ended."""
+        for was, delivery in zip(before.deliveries, ask.deliveries, strict=True):
+            for message in delivery.messages:
+                if delivery.chat and message not in was.messages:
+                    self._chats.remember_post(
+                        delivery.chat.address, message, ask.ref, expires_at=expires_at(ask)
+                    )
 
     def free(self, ask: Ask) -> None:
         """Unlist an ask that has ended."""

@@ -9,6 +9,7 @@ from askwire._channels.registry import Channels
 from askwire._rules.chats import backoff
 from askwire._rules.chats.card import Card
 from askwire._rules.chats.chat import Chat, Failure, Posted
+from askwire._rules.chats.visible import visible
 from askwire._rules.conversations.turn import Output, Turn
 from askwire._rules.parties import Party
 from askwire._rules.queued_turn import ToChat, ToMail, ToRouter
@@ -42,7 +43,7 @@ class Outputs:
         """Deliver the answer or its next part. `claim` stores a turn, or returns False after a race."""
         to, output = turn.queued.answer_to, turn.output or Output(status="failed")
         if isinstance(to, ToChat) and output.in_full:
-            return self._post_next_part(turn, Card(output.in_full, reply_to=to.reply_to), claim)
+            return self._post_next_part(turn, Card(visible(output.in_full), reply_to=to.reply_to), claim)
         if output.text is None and output.to_be_continued:
             return Progress(turn, done=True)
         # A terminal needs no delivery, since it reads the conversation.

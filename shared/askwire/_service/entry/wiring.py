@@ -176,11 +176,13 @@ class Services:
 
     @cached_property
     def changes(self) -> Changes:
-        return Changes(self.asks, self.outcomes, Approvals(self.table), self.ask_scheduler, self.places)
+        return Changes(
+            self.asks, self.outcomes, Approvals(self.table), self.ask_scheduler, self.places, self.hints
+        )
 
     @cached_property
     def hints(self) -> Hints:
-        return Hints(self.asks, self.chats)
+        return Hints(self.asks, self.chats, self.channels)
 
     @cached_property
     def statuses(self) -> Statuses:
@@ -196,6 +198,7 @@ class Services:
             chats=self.chats,
             drafts=Drafts(self.table),
             changes=self.changes,
+            hints=self.hints,
             channel=channel,
             now=now,
         )
@@ -239,6 +242,7 @@ class Services:
         deliveries = Deliveries(
             asks=self.asks,
             chats=self.chats,
+            changes=self.changes,
             config=self.config,
             channels=self.channels,
             targets=self.targets,
