@@ -8,13 +8,14 @@ import sys
 import time
 from pathlib import Path
 
-from tests.benchmarks import cost, figures, handlers, memory, scale, search, waiting
+from tests.benchmarks import cost, export, figures, handlers, memory, scale, search, waiting
 
 BENCHMARKS = {
     "waiting": waiting.waiting,
     "cold": handlers.cold,
     "warm": handlers.warm,
     "memory": memory.memory,
+    "export": export.memory,
     "cost": cost.cost,
     "scale": scale.scale,
 }

@@ -1,6 +1,7 @@
 """A caller that misbehaves cannot pose as another, or get in another's way."""
 
 import json
+from itertools import pairwise
 
 import pytest
 
@@ -104,7 +105,11 @@ def test_a_removed_caller_is_refused(play, rival):
 
     rig.configure(play, callers={"ci": {}})
 
-    for call in (lambda: rival.start(OPS, "Lunch?", key="lunch"), lambda: rival.get(ask.id), rival.list_agents):
+    for call in (
+        lambda: rival.start(OPS, "Lunch?", key="lunch"),
+        lambda: rival.get(ask.id),
+        rival.list_agents,
+    ):
         with pytest.raises(RequestError, match="'rival' is not under"):
             call()
 
@@ -124,7 +129,11 @@ def set_apart(platform, message):
     """Return the lines of a question that are in the style of askwire's own words."""
     if platform == "slack":
         blocks = message.raw["blocks"]
-        return [json.dumps(after) for block, after in zip(blocks, blocks[1:], strict=False) if block["type"] == "divider"]
+        return [
+            json.dumps(after)
+            for block, after in pairwise(blocks)
+            if block["type"] == "divider"
+        ]
     if platform == "telegram":
         units = message.raw["text"].encode("utf-16-le")
         quotes = [each for each in message.raw["entities"] if each["type"] == "blockquote"]

@@ -35,9 +35,9 @@ def test_every_ask_at_a_gate_has_one_record_whatever_its_outcome(play, ci):
     assert [vote["by"]["name"] for vote in used["votes"]] == ["ana", "ben"]
 
 
-def test_a_record_is_read_by_date_and_outlasts_its_ask(play, ci):
+def test_a_record_is_read_by_date_and_outlasts_its_ask(play, ci, skip_days):
     approved(play, ci)
-    play.time.sleep(399 * 86_400)
+    skip_days(399)
     since = play.time.now
     later, _ = approved(play, ci, OPS)
 
@@ -45,7 +45,7 @@ def test_a_record_is_read_by_date_and_outlasts_its_ask(play, ci):
         return [row["id"] for row in export.rows(Approvals(play.operator.table), since=since, gate=gate)]
 
     assert (len(ids()), len(ids(gate="prod")), ids(since)) == (2, 1, [later])
-    play.time.sleep(2 * 86_400)
+    skip_days(2)
     assert ids() == [later]
 
 

@@ -93,17 +93,17 @@ def test_an_approval_expires_even_under_its_key(play, ci):
     assert reason(ci, unused, **RIGHT) == reason(ci, used, **RIGHT, key="run-1") == "expired"
 
 
-def test_an_approval_stays_valid_past_the_usual_retention(play, ci):
+def test_an_approval_stays_valid_past_the_usual_retention(play, ci, skip_days):
     rig.configure(play, valid_for_s="20d", limits={"retention_days": 1})
     ask_id, _ = approved(play, ci)
 
-    play.time.sleep(19 * 86_400)
+    skip_days(19)
 
     assert ci.redeem(ask_id, **RIGHT).approved
     assert reason(ci, ask_id, **RIGHT) == "used"
 
 
-def test_a_record_that_an_older_version_rewrote_cannot_be_redeemed_again(play, ci):
+def test_a_record_that_an_older_version_rewrote_cannot_be_redeemed_again(play):
     ask_id, _ = approved(play, play.client, OPS, subject=None)
     play.client.redeem(ask_id)
 

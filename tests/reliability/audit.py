@@ -142,7 +142,7 @@ def _may_be_refused(story, attempt):
     # In a Slack thread where people also talk, a typed yes may be meant for one of them.
     has_talk = any(other.means is None and other.target == attempt.target for other in story.attempts)
     is_typed_yes = (attempt.how, attempt.means) == ("reply", APPROVE)
-    return has_talk and is_typed_yes and attempt.target.startswith("slack")
+    return is_typed_yes and (story.gate or (has_talk and attempt.target.startswith("slack")))
 
 
 def _answerer(outcome):

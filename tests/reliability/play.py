@@ -3,11 +3,14 @@
 import json
 from types import SimpleNamespace
 
+from askwire import Client
 from askwire._rules.asks.ask import ref_of
 from askwire._rules.config.config import Config
+from askwire._store.approvals import Approvals
 from askwire.sandbox._chats.webhooks import PLATFORM_TIMEOUT_S
 from tests.reliability.audit import audit
 from tests.reliability.sim import World
+from tests.reliability.sim.aws import STACK
 from tests.reliability.stories import Story
 
 # What an injected fault, or a step that asks to be run again, may surface as. Anything else is a bug.
@@ -21,7 +24,7 @@ EXPECTED_ERRORS = {
         "NotConnected",
         "RetryWebhook",
     ),
-    *("Unavailable", "NotClosedYet", "GaveUp"),
+    *("Unavailable", "NotClosedYet", "GaveUp", "NotApproved"),
 }
 
 
@@ -41,14 +44,17 @@ class Play(World):
         """What a caller's client reaches the stack through."""
         return SimpleNamespace(client=self._caller_client)
 
+    def act_as(self, caller):
+        self.client = Client(STACK, caller=caller, session=self.session)
+
     def configure(self, config):
         self.operator.config.put(Config.parse(self.chats.default_config() | config))
 
-    def story(self, target, *, allowed=None, **options):
+    def story(self, target, *, allowed=None, gate=None, **options):
         """Prepare an ask. It has a task token, so that the callback to a workflow is checked too."""
         name = f"Question {len(self.stories) + 1}"
         options = {"timeout_s": 60, "task_token": f"token of {name}", **options}
-        self.stories.append(Story(self.chats, name, target, options, allowed))
+        self.stories.append(Story(self.chats, name, target, options, allowed, gate=gate))
         return self.stories[-1]
 
     def ask(self, target, **options):
@@ -99,6 +105,17 @@ class Play(World):
             own_s = slow.took_s - self.door.stalled_s("webhook", slow.sent_at, slow.sent_at + slow.took_s)
             assert own_s <= PLATFORM_TIMEOUT_S, f"a {slow.platform} webhook took {slow.took_s:.1f} s"
 
+    def _check_use(self, story, record):
+        """Check that an ask at a gate was used once at most, and that its record and question say so."""
+        assert len(story.redeemed_under) <= 1, "an approval was used twice"
+        assert not story.redeemed_under or record.redemption, "a redemption was lost"
+        assert not record.redemption or record.outcome.approved, "what was not approved was used"
+        [row] = [row for row in Approvals(self.operator.table).since(None) if row["id"] == record.id]
+        assert (row["outcome"] == "approved", row["gate"]) == (record.outcome.approved, story.gate)
+        assert bool(row["redeemed_at"]) == bool(record.redemption), "the record is out of date"
+        if record.deliveries[0].state == "posted" and story.target != "whatsapp":
+            assert ("used at" in story.questions(story.target)[0].text) == bool(record.redemption)
+
     def _check(self, story):
         record, last = self.record(story), self.executions(story)[-1]
         events = [event["outcome"] for event in self.aws.events if event["outcome"]["id"] == record.id]
@@ -122,5 +139,7 @@ class Play(World):
         ]
         findings = audit(story, record, grace_s=self.grace_s)
         assert not findings, findings
+        if story.gate:
+            self._check_use(story, record)
         went_on = {succeeded for _, succeeded, _ in told}
         assert went_on == {record.outcome.approved or not record.approval}, "a workflow was misled"

@@ -7,7 +7,7 @@ discovered from a clean run.
 from functools import partial
 
 from tests.reliability.sim import Fault
-from tests.reliability.stories import PLATFORMS
+from tests.reliability.stories import PLATFORMS, config_for, gate_in
 
 SCENARIOS = {}
 TELEGRAM_GROUP = "telegram:-1002000"
@@ -101,6 +101,28 @@ def a_stopped_execution_is_replaced(play, target):
     play.grace_s = 65
     play.answer(story, "Approve")
     return [{"status": "reply", "approved": True}]
+
+
+def _at_a_gate(play, target, **options):
+    play.configure(config_for(play.chats) | gate_in(target))
+    play.act_as("ci")
+    return play.ask(target, gate="prod", approval=True, subject="v42", **options)
+
+
+@scenario("slack")
+def an_approval_at_a_gate_is_redeemed(play, target):
+    story = _at_a_gate(play, target)
+    play.answer(story, "Approve")
+    play.time.sleep(10)
+    story.redeem(play.client, "run-1")
+    assert story.redeemed_under or not play.record(story).state.approved
+    return [{"status": "reply", "approved": True, "gate": "prod", "caller": "ci"}]
+
+
+@scenario("telegram")
+def an_ask_at_a_gate_times_out(play, target):
+    _at_a_gate(play, target, timeout_s=20)
+    return [{"status": "timeout", "gate": "prod"}]
 
 
 @scenario("slack:#exec")

@@ -1,8 +1,9 @@
 """An ask as seen from outside the stack: what was asked, who did what, and who was told what."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 
-from askwire import Pending
+from askwire import NotApproved, Pending
 
 PLATFORMS = ("slack", "telegram", "discord", "whatsapp")
 USERS = ("ana", "ben", "cy")
@@ -15,6 +16,12 @@ def config_for(chats):
     """Return a config in which each sample user is one person on all platforms."""
     people = {user: [chats.person(user, platform) for platform in PLATFORMS] for user in USERS}
     return {"people": people, "limits": {"min_remind_every_s": 1}}
+
+
+def gate_in(target):
+    """The config of a gate `prod`, at which the caller `ci` can ask any of the sample users."""
+    gate = {"target": target, "responders": [f"person:{user}" for user in USERS], "callers": ["ci"]}
+    return {"callers": {"ci": {}}, "gates": {"prod": gate}}
 
 
 @dataclass(eq=False)
@@ -71,6 +78,9 @@ class Story:
     stale: tuple = ()
     # The lines of a long question, all of which a chat must show.
     lines: tuple = ()
+    # The gate through which it is asked in `target`, and the keys under which it was redeemed.
+    gate: str | None = None
+    redeemed_under: set = field(default_factory=set)
     ids: set = field(default_factory=set)
     attempts: list = field(default_factory=list)
     cancelled: bool = False
@@ -87,7 +97,16 @@ class Story:
         responders = self.allowed and [f"person:{user}" for user in self.allowed]
         text = "\n".join(self.lines) or f"{self.name}?"
         options = {"text": text, "responders": responders, **self.options, **extra}
-        return self.note(client.start(self.target, key=self.name, **options))
+        return self.note(
+            client.start(f"gate:{self.gate}" if self.gate else self.target, key=self.name, **options)
+        )
+
+    def redeem(self, client, key):
+        with suppress(NotApproved):
+            self.note(
+                client.redeem(min(self.ids), gate=self.gate, subject=self.options.get("subject"), key=key)
+            )
+            self.redeemed_under.add(key)
 
     def cancel(self, client):
         self.cancelled = True

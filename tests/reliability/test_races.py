@@ -1,4 +1,4 @@
-"""Answers, talk, edits, duplicates, cancels, retries, deadlines and stopped executions, in any interleaving.
+"""Answers, talk, edits, cancels, redemptions, retries, deadlines and stopped executions, in any order.
 
 Each action is a task of its own, and tasks take turns around every outside call, so a write is
 often made on a read that is no longer true. A failure prints the steps, and the seed that replays them.
@@ -19,7 +19,7 @@ from tests.reliability.people import moves
 from tests.reliability.people.cast import Cast
 from tests.reliability.play import Play
 from tests.reliability.sim import Fault
-from tests.reliability.stories import PLATFORMS, USERS, config_for
+from tests.reliability.stories import PLATFORMS, USERS, config_for, gate_in
 
 pytestmark = pytest.mark.slow
 
@@ -33,6 +33,7 @@ KINDS = [
     {"approval": True, "allowed": ["ana"]},
     {"choices": ["eu", "us"], "allowed": ["ana", "ben"]},
     {},
+    {"approval": True, "gate": "prod", "subject": "v42", "allowed": ["ana", "ben"]},
 ]
 # Where a function can be held up, for others to overtake it.
 PLACES = ["webhook dynamodb:PutItem ask", "api dynamodb", "lifecycle dynamodb:PutItem ask", "SendTask"]
@@ -80,7 +81,9 @@ class Races(RuleBasedStateMachine):
     def ask(self, platform, kind, twins, first_answers, stale, cast_seed):
         self.platform = platform
         self.cast = Cast(self.play.chats, random.Random(cast_seed), stale=stale)
-        self.play.configure(config_for(self.play.chats) | self.cast.config)
+        self.play.configure(config_for(self.play.chats) | self.cast.config | gate_in(platform))
+        if "gate" in kind:
+            self.play.act_as("ci")
         story = self.new_story(kind)
         if twins:
             self.soon(story.start, self.play.client, then_s=0)
@@ -91,7 +94,7 @@ class Races(RuleBasedStateMachine):
 
     @rule(kind=st.sampled_from(KINDS), then_s=PAUSES_S)
     def ask_again_in_the_same_chat(self, kind, then_s):
-        if len(self.play.stories) < 2:
+        if len(self.play.stories) < 2 and ("gate" not in kind or self.play.stories[0].gate):
             self.soon(self.new_story(kind).start, self.play.client, then_s=then_s)
 
     @rule(which=ANY, answers=ANSWERS, when=WHEN, then_s=PAUSES_S)
@@ -136,6 +139,13 @@ class Races(RuleBasedStateMachine):
         story, client = self.pick(which), self.play.client
         calls = {"retry": story.start, "cancel": story.cancel}
         self.soon(calls.get(call, lambda _: story.note(client.get(min(story.ids)))), client, then_s=then_s)
+
+    @rule(which=ANY, keys=st.lists(st.sampled_from("abc"), min_size=1, max_size=4), then_s=PAUSES_S)
+    def redeem_at_once(self, which, keys, then_s):
+        story = self.pick(which)
+        for key in keys if story.gate else ():
+            self.soon(story.redeem, self.play.client, key, then_s=0)
+        self.play.time.run(then_s)
 
     @rule(
         place=st.sampled_from(PLACES),

@@ -34,6 +34,7 @@ def of(ask: Ask) -> dict[str, Any]:
         "gate": outcome.gate,
         "subject": ask.subject,
         "question": ask.text,
+        "form_data": outcome.data,
         "rule": {
             "targets": [delivery.target for delivery in ask.deliveries],
             "quorum": ask.quorum,

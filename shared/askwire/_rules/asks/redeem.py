@@ -63,4 +63,4 @@ def _why_not(ask: Ask) -> str:
         return "This ask is a question, not an approval."
     if isinstance(ask.outcome, Reply):
         return "The approval was rejected."
-    return f"The ask ended as {ask.outcome.status}." if ask.outcome else "The ask is still open."
+    return f"The ask ended as {ask.state.status}." if ask.ended else "The ask is still open."

@@ -1,0 +1,80 @@
+"""Named callers and gates on the deployed template, where IAM proves who calls."""
+
+import csv
+import io
+
+import pytest
+
+from askwire import Client, NotApproved, RequestError, Unavailable
+from tests.support import WAIT_S, eventually
+
+CONFIG = """
+[home]
+slack = "#ops"
+[callers.ci]
+[callers.rival]
+[gates.prod]
+target = "slack:#ops"
+responders = ["slack:ana@example.com"]
+callers = ["ci"]
+"""
+
+
+@pytest.fixture
+def apply(askwire):
+    def run(text):
+        ran = askwire("config", "apply", "-", stdin=text.encode())
+        assert ran.code == 0, ran.err
+
+    run(CONFIG)
+    return run
+
+
+def test_iam_keeps_each_caller_to_its_own_alias(box, askwire, apply):
+    rival, unnamed = box._session_of("rival"), box._caller_session
+
+    for session, caller in ((rival, "ci"), (rival, None), (unnamed, "ci")):
+        with pytest.raises(Unavailable, match="may not use"):
+            Client("askwire", caller=caller, session=session).start("gate:prod", "Deploy?")
+    for client in (box.client(caller="rival"), box.client()):
+        with pytest.raises(RequestError, match="closed to"):
+            client.start("gate:prod", "Deploy?")
+
+    assert box.client(caller="ci").start("gate:prod", "Deploy?").caller == "ci"
+    assert askwire("config", "policy", "ci").json["Statement"][0]["Resource"].endswith("askwire-api:ci")
+
+    apply(CONFIG.replace("[callers.rival]", ""))
+    with pytest.raises(RequestError, match="rival"):
+        box.client(caller="rival").send("slack", "Still here")
+
+
+def test_an_approval_is_redeemed_once_and_exported(box, askwire, apply):
+    as_ci = {"ASKWIRE_CALLER": "ci"}
+    id = askwire("start", "gate:prod", "=Deploy?", "--subject", "v42", env=as_ci).out.strip()
+    question = box.chat("slack:#ops").next_message(WAIT_S)
+    question.press("Approve", user="ana")
+    assert askwire("wait", id, env=as_ci).code == 0
+
+    def redeem(subject):
+        ran = askwire("redeem", id, "--gate", "prod", "--subject", subject, "--caller", "ci", "--json")
+        return ran.code, ran.json.get("reason")
+
+    assert [redeem("v43"), redeem("v42"), redeem("v42")] == [(7, "other_subject"), (0, None), (7, "used")]
+    with pytest.raises(NotApproved):
+        box.client(caller="rival").redeem(id, gate="prod", subject="v42")
+    eventually(lambda: "used at" in question.text)
+    [row] = csv.DictReader(io.StringIO(askwire("export", "--gate", "prod", "--since", "2020-01-01").out))
+    assert (row["id"], row["question"], row["redeemed_by"]) == (id, "'=Deploy?", "ci")
+    assert askwire("export", "--format", "jsonl", "--since", "2999-01-01").out == ""
+    assert "not verified" in askwire("show", id).out
+
+
+def test_doctor_checks_a_gates_people_and_chats_and_a_callers_alias(box, askwire, apply):
+    apply(CONFIG.replace("ana@", "nobody@").replace('"slack:#ops"', '"slack:#missing"'))
+    box.session.client("lambda").delete_alias(FunctionName="askwire-api", Name="rival")
+
+    ran = askwire("doctor")
+
+    assert ran.code == 1
+    for problem in ("slack:#missing", "'slack:nobody@example.com' names nobody", "alias of the API function"):
+        assert problem in ran.out
