@@ -129,11 +129,7 @@ def set_apart(platform, message):
     """Return the lines of a question that are in the style of askwire's own words."""
     if platform == "slack":
         blocks = message.raw["blocks"]
-        return [
-            json.dumps(after)
-            for block, after in pairwise(blocks)
-            if block["type"] == "divider"
-        ]
+        return [json.dumps(after) for block, after in pairwise(blocks) if block["type"] == "divider"]
     if platform == "telegram":
         units = message.raw["text"].encode("utf-16-le")
         quotes = [each for each in message.raw["entities"] if each["type"] == "blockquote"]
