@@ -4,8 +4,11 @@ from askwire._rules.errors import AskwireError
 
 _SIGN_IN = "Sign in again, for example with `aws sso login`, or check AWS_PROFILE."
 _AWS = {
-    "NoRegionError": "No AWS region is set. Set AWS_DEFAULT_REGION, or a region in your AWS profile.",
-    "NoCredentialsError": "No AWS credentials were found. Set AWS_PROFILE, or try `askwire sandbox`.",
+    "NoRegionError": (
+        "No AWS region is set. Set AWS_DEFAULT_REGION, or a region in your AWS profile. "
+        "With no AWS account, run `askwire local`."
+    ),
+    "NoCredentialsError": "No AWS credentials were found. Set AWS_PROFILE, or try `askwire local`.",
     "ExpiredToken": f"Your AWS credentials have expired. {_SIGN_IN}",
     "ExpiredTokenException": f"Your AWS credentials have expired. {_SIGN_IN}",
     "InvalidClientTokenId": f"AWS does not know these credentials. {_SIGN_IN}",
