@@ -180,22 +180,24 @@ async def test_a_call_whose_connection_drops_takes_no_mail(served, pair):
         assert [each["text"] for each in (await model("read_inbox"))["messages"]] == ["Still there?"]
 
 
-@pytest.mark.parametrize("mode", ["auto", "legacy"])
-async def test_stopping_withdraws_held_questions_and_wakes_nobody(served, pair, chat, mode):
-    async with served.model(pair[0], mode) as model, served.web(pair[0]) as web:
-        asking = await model.holding(
-            "request_approval", target=chat.target, text="Ship?", timeout_s=PATIENT_S
-        )
+@pytest.mark.slow
+async def test_sigterm_withdraws_held_questions_and_wakes_nobody(spawn, pair, chat):  # noqa: F811
+    process = spawn("mcp", "--http", "--port", "0", "--max-held", "2")
+    served = Served((await elsewhere(process.stdout.readline)).strip().removesuffix("/mcp"), None)
+    async with served.model(pair[0], "legacy") as model, served.web(pair[0]) as web:
+        asking = await model.holding("request_approval", target=chat.target, text="OK?", timeout_s=PATIENT_S)
         question = await elsewhere(chat.next_message, WAIT_S)
-        waiting = asyncio.create_task(web.get("/wait"))
-        await served.holds(2)
+        # There is room for one, so once either is refused, the other is held.
+        waits = [asyncio.create_task(web.get("/wait")) for _ in range(2)]
+        await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
 
-        await served.app.stop()
+        process.terminate()
 
-        with pytest.raises(mcp.MCPError, match="cancelled"):
+        assert sorted(response.status_code for response in await asyncio.gather(*waits)) == [429, 503]
+        with pytest.raises(mcp.MCPError):
             await asking
-        assert (await waiting).status_code == 503
-        await elsewhere(eventually, lambda: not question.buttons)
+    assert await elsewhere(process.wait, WAIT_S) == 0
+    await elsewhere(eventually, lambda: not question.buttons)
 
 
 @pytest.mark.slow

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import signal
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -28,7 +29,7 @@ from askwire._rules import durations, tokens
 from askwire._rules.errors import AskwireError, RequestError, Unavailable
 
 _LOOPBACK_NAMES = ("127.0.0.1", "localhost", "[::1]")
-# How long cancelled calls get to withdraw their questions, and connections to close.
+# How long connections get to close.
 _SHUTDOWN_S = 5
 _STOPPING = "The server is stopping."
 _NO_KEY = "Send an agent's key as `Authorization: Bearer`. `askwire agents register NAME` prints one."
@@ -43,8 +44,13 @@ def address_of(listener: socket.socket) -> str:
 async def serve(client: AsyncClient, listener: socket.socket, *, hold_s: float, max_held: int) -> None:
     server.reserve_threads(max_held)
     app = App(client, listener, hold_s=hold_s, max_held=max_held)
+    web = WebServer(app)
+    # uvicorn raises the signal again when it has stopped. By default that would end the process
+    # before the threads that withdraw open questions have finished.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, web.handle_exit)
     async with app.mcp.run():
-        await WebServer(app).serve([listener])
+        await web.serve([listener])
 
 
 class WebServer(uvicorn.Server):
@@ -61,8 +67,8 @@ class WebServer(uvicorn.Server):
         self._app = app
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        # First, because uvicorn raises the signal again afterwards, and SIGTERM ends the process at once.
-        await self._app.stop()
+        # First, or uvicorn would wait for the held calls.
+        self._app.stop()
         await super().shutdown(sockets)
 
 
@@ -95,14 +101,11 @@ class App:
         if response is not None:
             await response(scope, receive, send)
 
-    async def stop(self) -> None:
-        """Cancel every call, and wait until those that asked a question have withdrawn it."""
+    def stop(self) -> None:
+        """Cancel every call, which withdraws the question that it asked, and refuse new ones."""
         self._stopping = True
         for scope in self._in_flight:
             scope.cancel()
-        with anyio.move_on_after(_SHUTDOWN_S):
-            while self.held.count:
-                await anyio.sleep(0.02)
 
     @contextmanager
     def _request_scope(self) -> Iterator[anyio.CancelScope]:

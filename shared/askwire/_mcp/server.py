@@ -68,7 +68,9 @@ def build_for(
         call = Call(session, context.session.report_progress)
         with scope:
             return await _call(call, params.name, params.arguments or {})
-        raise MCPError(types.CONNECTION_CLOSED, "The call was cancelled, because its connection closed.")
+        raise MCPError(
+            types.CONNECTION_CLOSED, "The call was cancelled, because its connection or the server closed."
+        )
 
     return Server(
         "askwire",
