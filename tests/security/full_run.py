@@ -8,7 +8,7 @@ import secrets
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
-from askwire import RequestError, Unavailable
+from askwire import Client, RequestError, Unavailable
 from askwire._rules.asks.ask import ref_of
 from askwire._store.controls import Controls
 from askwire._store.conversations import Conversations
@@ -54,6 +54,7 @@ class FullRun:
                 self.conversations,
                 self.every_platform,
                 self.approvals,
+                self.gates,
                 self.workflows,
             )
             with ThreadPoolExecutor(len(side_by_side)) as threads:
@@ -104,6 +105,8 @@ class FullRun:
                 "aliases": {"release": "slack:#ops"},
                 "people": {"ana": ana},
                 "groups": {"oncall": ["person:ana", self.chats.person("ben", "slack")]},
+                "callers": {"ci": {}},
+                "gates": {"prod": {"target": "slack:ana@example.com", "responders": ["group:oncall"]}},
                 "chats": {"telegram:-1002000": {"any_message": True}},
                 "agents": {
                     "helper": {**agent, "daily_budget_usd": 5, "policy": {"deny": ["slack:#exec"]}},
@@ -152,6 +155,16 @@ class FullRun:
         )
         question.press("Approve", user="ben")
         assert self.client.wait(ask.id).approved
+
+    def gates(self):
+        ci = Client(NAME, caller="ci", session=self.on.stack.session)
+        ask = ci.start("gate:prod", words("Deploy?"), subject=words("v42"))
+        self.until(ask, lambda stored: stored.deliveries[0].state == "posted")
+        messages = self.chats.chat("slack:ana@example.com").messages
+        next(each for each in messages if "Gate prod" in each.text).press("Approve", user="ana")
+        self.until(ask, lambda stored: stored.told)
+        assert ci.redeem(ask.id, gate="prod", subject=words("v42")).approved
+        self.until(ask, lambda stored: stored.recorded == stored.stage)
 
     def workflows(self):
         """Each kind of waiter is told at the end, and once more when it joins an ask that has ended."""
