@@ -153,6 +153,22 @@ async def test_tools_carry_schemas_annotations_and_what_a_model_must_know(server
     assert question["body"]["maxLength"] == 4000
 
 
+async def test_a_model_asks_at_a_gate_under_the_gates_own_rule(server, box):
+    people = [box.person(user, "slack") for user in ("ana", "ben")]
+    gate = {"target": "slack:#ops", "responders": people, "quorum": 2, "timeout_s": 100}
+    box.configure({"gates": {"prod": gate}})
+
+    async with server() as model:
+        waiting = await model.holding("request_approval", target="gate:prod", text="Ship?", subject="v42")
+        question = await elsewhere(box.chat("slack:#ops").next_message, WAIT_S)
+        for user in ("ana", "ben"):
+            await elsewhere(question.press, "Approve", user)
+        decision = await waiting
+
+    assert box.client().redeem(decision["id"], gate="prod", subject="v42").by.name == "ben"
+    box.configure({})
+
+
 async def test_registering_resuming_and_leaving(server, client, fresh_name):
     name, other = fresh_name("Me"), client.register(fresh_name())
     async with server() as model, server() as restarted:

@@ -8,16 +8,16 @@ from tests.reliability.stories import config_for
 
 OPS, TELEGRAM_GROUP = "slack:#ops", "telegram:-1002000"
 CALLERS = {"ci": {"label": "GitHub Actions, acme/infra"}, "rival": {}}
-PROD = {"target": OPS, "responders": ["group:oncall"], "quorum": 2, "callers": ["ci"]}
+PROD = {"target": OPS, "responders": ["group:oncall"], "quorum": 2}
 SUBJECT = "sha256:9f86d081"
 
 
-def configure(play, *, callers=CALLERS, limits=None, **gate):
-    """Apply a config whose gate `prod` has these settings in place of `PROD`'s. None removes one."""
+def configure(play, *, callers=CALLERS, open_to=("ci",), limits=None, **gate):
+    """Apply a config whose gate `prod` has these settings in place of `PROD`'s."""
     config = config_for(play.chats) | {
         "groups": {"oncall": ["person:ana", "person:ben"]},
         "callers": callers,
-        "gates": {"prod": {name: value for name, value in (PROD | gate).items() if value is not None}},
+        "gates": {"prod": PROD | {"callers": open_to} | gate},
     }
     play.configure(config | {"limits": config["limits"] | (limits or {})})
     play.time.run(2 * CACHED_FOR_S)

@@ -152,6 +152,46 @@ def test_a_policy_cannot_choose_among_a_gates_chats(play, policy, asked):
     assert ask.status == ("pending" if asked else "undelivered")
 
 
+def test_an_edit_at_a_gate_needs_the_whole_quorum_again(play, ci):
+    form = {"type": "object", "properties": {"replicas": {"type": "integer", "default": 2}}}
+    ask = ci.start("gate:prod", "Scale?", form=form, subject=SUBJECT)
+    question = last_question(play)
+    press(play, question, "ana")
+
+    question.submit({"replicas": "900"}, user="cy")
+    question.submit({"replicas": "5"}, user="ben")
+    assert ci.get(ask.id).status == "pending"
+    press(play, last_question(play), "ana")
+
+    assert ci.redeem(ask.id, gate="prod", subject=SUBJECT).data == {"replicas": 5}
+    assert rig.records(play)[0]["form_data"] == {"replicas": 5}
+
+
+def test_a_gate_is_not_asked_in_a_template_that_has_no_buttons(play, ci):
+    rig.configure(play, target="whatsapp", quorum=1)
+    play.operator.secrets.put("whatsapp", play.chats.credentials("whatsapp") | {"template_name": "question"})
+    play.chats.whatsapp.add_template("question", "A question for you: {{1}} Thank you.", ["Yes"])
+    play.chats.whatsapp.close_window()
+
+    gated, plain = ci.start("gate:prod", "Deploy?"), ci.start("whatsapp", "Lunch?", subject="Pizza")
+    play.time.run(30)
+
+    assert (ci.get(gated.id).status, ci.get(plain.id).status) == ("undelivered", "pending")
+    [message] = play.chats.chat("whatsapp").messages
+    assert "Asked by caller ci (GitHub Actions, acme/infra) · Subject: Pizza" in message.text
+
+
+def test_an_agent_asks_at_a_gate_that_is_open_to_any_caller(play):
+    rig.configure(play, open_to=None, quorum=1)
+
+    ask = play.client.register("deployer").start("gate:prod", "Deploy?")
+    question = last_question(play)
+    press(play, question, "ana")
+
+    assert "Asked by agent deployer" in question.text
+    assert play.client.redeem(ask.id, gate="prod").approved
+
+
 def test_a_rota_is_read_when_the_ask_starts(play, ci):
     rig.configure(play, responders=["slack:S0ONCALL1"], quorum=1)
     play.chats.slack.user_groups = {"S0ONCALL1": ["cy"]}

@@ -73,11 +73,7 @@ def test_another_caller_redeems_only_if_the_gate_names_it(play, ci, rival):
     ask_id, _ = approved(play, ci)
     assert reason(rival, ask_id, **RIGHT) == reason(play.client, ask_id, **RIGHT) == "not_approved"
 
-    play.configure(
-        play.operator.config.read().model_dump(exclude_defaults=True)
-        | {"gates": {"prod": rig.PROD | {"callers": ["ci", "rival"]}}}
-    )
-    play.time.run(1)
+    rig.configure(play, open_to=["ci", "rival"])
 
     assert rival.redeem(ask_id, **RIGHT, key="run-1").approved
     assert reason(ci, ask_id, **RIGHT, key="run-1") == "used"
