@@ -8,7 +8,7 @@ import sys
 import time
 from pathlib import Path
 
-from tests.benchmarks import cost, export, figures, handlers, memory, scale, search, waiting
+from tests.benchmarks import cost, export, figures, handlers, local, memory, scale, search, waiting
 
 BENCHMARKS = {
     "waiting": waiting.waiting,
@@ -18,6 +18,7 @@ BENCHMARKS = {
     "export": export.memory,
     "cost": cost.cost,
     "scale": scale.scale,
+    "local": local.local_stack,
 }
 # Search has no target, and prints figures of its own for docs/agents.md.
 NAMES = [*BENCHMARKS, "search"]

@@ -3,6 +3,8 @@ import re
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
+import pytest
+
 from askwire._operator.stack import Stack
 from askwire.sandbox._chats.slack.workspace import SCOPES
 from tests.cli.terminal import Terminal
@@ -159,3 +161,16 @@ def test_on_a_terminal_connecting_ends_with_a_real_press(spawn, box, chats):
         terminal.expect("ana answered")
 
     assert process.wait(timeout=60) == 0
+
+
+def test_a_real_platform_is_not_given_a_sandboxs_address(askwire, box, chats, monkeypatch):
+    monkeypatch.setattr("askwire._channels.http.call", lambda *_, **__: pytest.fail("A platform was called."))
+    for platform in chats.platforms:
+        disconnect(box, platform)
+        monkeypatch.delenv(f"ASKWIRE_{platform.upper()}_API_URL")
+
+    for command in (*([platform] for platform in chats.platforms), ["slack", "--manifest"]):
+        ran = askwire("connect", *command)
+
+        assert (ran.code, ran.out, stored(box, command[0])) == (1, "", None)
+        assert re.search("cannot reach it.*askwire local", ran.err)

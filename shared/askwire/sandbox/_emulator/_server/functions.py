@@ -72,6 +72,13 @@ class Pool:
             while self._idle:
                 self.release(self._idle.pop())
 
+    def shrink(self, unused_for_s: float) -> None:
+        """Close all idle workers but one, if the function has not been invoked for this long."""
+        with self._lock:
+            while len(self._idle) > 1 and time.monotonic() - self._last_progress > unused_for_s:
+                self._idle.pop(0).close()
+                self._size -= 1
+
     def _grow(self) -> None:
         with self._lock:
             stalled = time.monotonic() - self._last_progress > STALL_S
@@ -130,6 +137,12 @@ def retire_workers(names: list[str]) -> None:
     with _pools_lock:
         for key in [key for key in _pools if key[0] in names]:
             _pools.pop(key).retire()
+
+
+def close_spare_workers(unused_for_s: float) -> None:
+    with _pools_lock:
+        for pool in _pools.values():
+            pool.shrink(unused_for_s)
 
 
 def logs(name: str) -> list[str]:

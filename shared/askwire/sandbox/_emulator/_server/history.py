@@ -1,17 +1,19 @@
 """Drop what ministack keeps only as a record: ended executions, logs, metrics, events and read streams.
 
-Tests read all of it. A stack that runs for weeks would fill the memory with it.
+Tests read all of it. A stack that runs for weeks would fill the memory with it. The extra workers
+that a burst started are closed too.
 """
 
 import time
 
 from ministack.services import cloudwatch, cloudwatch_logs, dynamodb, eventbridge, lambda_svc, stepfunctions
 
-from . import faults, iam, triggers
+from . import faults, functions, iam, triggers
 
 # An ended execution keeps its name taken, so that a late start of the same one is still refused.
 KEEP_EXECUTIONS_S = 30
 KEEP_LOG_STREAMS = 100
+KEEP_SPARE_WORKERS_S = 30
 
 _ended_at: dict[str, float] = {}
 
@@ -30,6 +32,7 @@ def limit() -> None:
 def _trim() -> None:
     _trim_executions()
     _trim_streams()
+    functions.close_spare_workers(KEEP_SPARE_WORKERS_S)
     for group in cloudwatch_logs._log_groups.values():
         for name in list(group["streams"])[:-KEEP_LOG_STREAMS]:
             del group["streams"][name]
