@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from askwire._rules.asks import grants
 from askwire._rules.asks.ask import Ask
 from askwire._rules.asks.outcomes import Reply
 from askwire._rules.times import timestamp
@@ -22,6 +23,7 @@ def expires_at(ask: Ask) -> int:
 
 def of(ask: Ask) -> dict[str, Any]:
     outcome, used = ask.state, ask.redemption
+    used_grant = getattr(outcome, "grant", None)
     verdict = "approved" if outcome.approved else "rejected"
     return {
         "asked_at": timestamp(ask.created_at),
@@ -33,6 +35,8 @@ def of(ask: Ask) -> dict[str, Any]:
         "claimed_by": None if ask.asker else ask.asked_by,
         "gate": outcome.gate,
         "subject": ask.subject,
+        "tool": ask.tool and ask.tool.name,
+        "grant": ask.ref if grants.was_given(ask) and not used_grant else used_grant,
         "question": ask.text,
         "form_data": outcome.data,
         "rule": {

@@ -17,7 +17,7 @@ from askwire._rules.parties import Party
 from askwire._rules.queued_turn import FollowUpTurn, Principal, ToRouter
 from askwire._rules.times import moment
 
-APPROVE, REJECT = "Approve", "Reject"
+APPROVE, REJECT, ALLOW = "Approve", "Reject", "Allow for this run"
 MAX_NOTES = 60
 
 _UNCONFIRMED = "Delivery is unconfirmed: the platform did not say whether it posted the question."
@@ -136,6 +136,8 @@ class StoredVote(Model):
     text: str | None = None
     # For a vote typed in the question's thread: the delivery's index, and the message's order.
     place_in_thread: tuple[int, float] | None = None
+    # True if it also allows the tool's later calls.
+    grants: bool = Field(default=False, exclude_if=lambda grants: not grants)
 
 
 class FormEdit(Model):
@@ -163,6 +165,23 @@ class Gate(Model):
     exclude: tuple[str, ...] = ()
     # How long the approval's record is kept.
     retention_s: int
+
+
+class Tool(Model):
+    """The tool whose call an ask approves."""
+
+    name: str
+    # Set if the question offers a grant: a hash of what the grant would cover.
+    scope: str | None = None
+
+
+class Grant(Model):
+    scope: str
+    # The correlation id of the approval that gave it, and that approval's votes.
+    approval: str
+    votes: tuple[StoredVote, ...]
+    # The correlation ids of the calls that it has approved.
+    uses: tuple[str, ...] = ()
 
 
 class Redemption(Model):
@@ -211,6 +230,9 @@ class Ask(ExecutedRecord):
     quorum: int = 1
     gate: Gate | None = None
     subject: str | None = None
+    tool: Tool | None = None
+    # Set on the ask that shows a grant, and that revokes it when it is answered.
+    grant: Grant | None = None
     # How long an approval can be redeemed. A version that drops `redemption` when it rewrites the record
     # drops this too, and the approval then cannot be redeemed at all.
     valid_for_s: float | None = None

@@ -66,6 +66,8 @@ def _ending(ask: Ask, *, here: bool) -> tuple[Ending, str]:
     kind = kind_of(ask)
     if isinstance(ask.outcome, Reply):
         return kind.result(ask.outcome, here=here)
+    if own := kind.unanswered():
+        return own
     if isinstance(ask.outcome, Cancelled):
         return Ending.CANCELLED, "Cancelled: no answer is needed."
     so_far = f" Not approved, with {kind.progress()}" if ask.votes else ""

@@ -114,7 +114,12 @@ def can_be_joined(ask: Ask, now: float) -> bool:
     never_asked = isinstance(ask.outcome, Undelivered | NoRoute) and not any(
         delivery.may_be_visible for delivery in ask.deliveries
     )
-    return not never_asked and now < ask.ends_at + limits.KEY_JOINS_FOR_S
+    return not never_asked and now < key_lapses_at(ask)
+
+
+def key_lapses_at(ask: Ask) -> float:
+    """A tool call keeps its key, so that it can be resumed days later. Redeeming is what stops a replay."""
+    return max(ask.ends_at + limits.KEY_JOINS_FOR_S, ask.created_at + ask.retention_s if ask.tool else 0)
 
 
 def check_size(ask: Ask) -> None:

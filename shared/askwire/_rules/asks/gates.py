@@ -20,7 +20,7 @@ from askwire._rules.model import did_you_mean
 _CALLERS_OPTIONS = {
     *("op", "target", "key", "approval", "origin", "policy", "agent_key", "turn", "asked_by"),
     *("context", "task_token", "callback_id"),
-    *("text", "subject", "links", "fields", "code", "files", "form"),
+    *("text", "subject", "tool", "links", "fields", "code", "files", "form"),
     *("responders", "exclude", "quorum", "timeout_s"),
 }
 

@@ -81,6 +81,9 @@ class Reply(AskState):
     at: datetime
     choice: str | None = None
     reason: str | None = Field(default=None, description="Why, if the person who rejected said.")
+    grant: str | None = Field(
+        default=None, description="If nobody was asked: the ref of the approval that allowed this call."
+    )
     files: tuple[Attachment, ...] = Field(default=(), exclude_if=lambda files: not files)
     votes: tuple[Vote, ...] | None = None
 

@@ -252,6 +252,13 @@ class Send(Outgoing):
         return self
 
 
+class ToolOption(Input):
+    name: Annotated[str, limited(200), _Readable, AfterValidator(_subject)]
+    run: Annotated[str, limited(200), _Readable] | None = Field(
+        default=None, description="The run's id. If it is given, the question offers a grant for that run."
+    )
+
+
 class Start(Outgoing):
     """Post a question. `ask` and `start` are the same, and `approve` sets `approval`. All return at once."""
 
@@ -272,6 +279,10 @@ class Start(Outgoing):
     approval: StrictBool = False
     quorum: StrictInt = Field(default=1, ge=1, le=limits.MAX_QUORUM)
     subject: Subject | None = Field(default=None, description="What is approved, such as a digest.")
+    tool: ToolOption | None = Field(
+        default=None,
+        description="The tool whose call is approved. The key then holds for as long as the ask is kept.",
+    )
     remind_every_s: Annotated[Seconds, Field(gt=0), _Duration] | None = None
     escalate: Escalations = ()
     context: Annotated[Any, AfterValidator(_context)] = Field(
@@ -326,6 +337,8 @@ class Start(Outgoing):
             raise ValueError("approval: cannot be false in approve. Leave it out, or use ask.")
         if self.accept_files and (self.is_approval or self.choices):
             raise ValueError("accept_files: a file cannot approve or pick a choice. Ask for it separately.")
+        if self.tool and not (self.is_approval and self.subject):
+            raise ValueError("tool: applies only to an approval with a subject, which is then redeemed.")
         if self.quorum > 1 and not self.is_approval:
             raise ValueError("quorum: applies only to approvals. Use approve, or set approval.")
         return self
@@ -348,7 +361,9 @@ class Start(Outgoing):
 
     def _compared_fields(self) -> dict[str, Any]:
         escalate = [(after_s, targets.spelling(self.in_full(target))) for after_s, target in self.escalate]
-        return {**super()._compared_fields(), "approval": self.is_approval, "escalate": escalate}
+        # A call that is resumed in another process may be in another run.
+        tool = {"tool": self.tool.name} if self.tool else {}
+        return {**super()._compared_fields(), **tool, "approval": self.is_approval, "escalate": escalate}
 
 
 class Lookup(Request):

@@ -18,6 +18,7 @@ def about(request: Start, ask: Ask, *, config: Config, cap_s: float) -> list[str
     return [
         *_limits(request, config, cap_s),
         *_escalations(request, config, cap_s),
+        *_no_grant(request, ask),
         *_nobody(ask, platforms),
         *_identities(request, ask, platforms),
     ]
@@ -48,6 +49,11 @@ def _escalations(request: Start, config: Config, cap_s: float) -> Iterator[str]:
                 f"escalate[{number}] comes after the timeout of {timeout_s:g} s, so its chat is asked only "
                 "if the one before cannot be reached. Raise timeout_s to escalate on time."
             )
+
+
+def _no_grant(request: Start, ask: Ask) -> Iterator[str]:
+    if ask.gate and request.tool and request.tool.run and not (ask.tool and ask.tool.scope):
+        yield f"No grant is offered. To permit grants, set grants = true under [gates.{ask.gate.name}]."
 
 
 def _nobody(ask: Ask, platforms: set[str]) -> Iterator[str]:

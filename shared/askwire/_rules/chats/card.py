@@ -16,6 +16,7 @@ class Instruction(Enum):
     """How to answer a question. Each value is the wording that suits most platforms."""
 
     APPROVE = "Approve or reject"
+    REVOKE = "Revoke to be asked again"
     PICK = "Pick one"
     FILL_IN = "Fill in the form"
     WRITE_HERE = "Answer here"

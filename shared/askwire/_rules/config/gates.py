@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
-from pydantic import AfterValidator, BeforeValidator, Field, StrictInt, StringConstraints
+from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StrictInt, StringConstraints
 
 from askwire._rules import durations, limits
 from askwire._rules.chats import targets
@@ -67,6 +67,8 @@ class GateSettings(Input):
     escalate: tuple[tuple[_Seconds, _Target], ...] = Field(default=(), max_length=limits.MAX_ESCALATIONS)
     timeout_s: _Seconds | None = None
     valid_for_s: _Seconds = 3_600
+    # Whether an approver may allow a tool for the rest of a run.
+    grants: StrictBool = False
     retention_days: int = Field(default=400, ge=1, le=3_650)
 
     @property

@@ -8,7 +8,7 @@ from typing import Any
 from askwire._aws.callbacks import Callbacks
 from askwire._aws.scheduler import Scheduler
 from askwire._channels.errors import Transient
-from askwire._rules.asks import create, deliver, expire, gates, provenance, redeem, warnings
+from askwire._rules.asks import create, deliver, expire, gates, grants, provenance, redeem, warnings
 from askwire._rules.asks.ask import Ask, ref_of
 from askwire._rules.asks.callers import Caller
 from askwire._rules.asks.requests import Start
@@ -16,6 +16,7 @@ from askwire._rules.chats.chat import Chat
 from askwire._rules.errors import NotApproved, RequestError, Unavailable
 from askwire._service.asks import gates as gate_lookups
 from askwire._service.asks.changes import Changes
+from askwire._service.asks.grants import Grants
 from askwire._service.asks.places import Places
 from askwire._service.people import People
 from askwire._service.targets import Targets
@@ -35,6 +36,7 @@ class AskCalls:
     targets: Targets
     places: Places
     changes: Changes
+    grants: Grants
     scheduler: Scheduler
     callbacks: Callbacks
     clock: Clock
@@ -82,6 +84,9 @@ class AskCalls:
         ask, written = self.changes.apply(
             ask, lambda ask: redeem.redeem(ask, request, caller.name, self.clock(), peers=peers)
         )
+        if written:
+            with best_effort("start a grant"):
+                self.grants.start(ask)
         logger.info("redeemed", repeat=not written)
         return ask
 
@@ -127,6 +132,7 @@ class AskCalls:
         ask = self._new_ask(request, caller)
         logger.set_correlation_id(ask.ref)
         self.on_new(ask)
+        ask = self.grants.apply(ask)
         ask = ask if ask.ended else self._resolve_first(ask)
         try:
             stored = self.asks.create(
@@ -166,6 +172,7 @@ class AskCalls:
             ask = gate_lookups.apply_policies(
                 self.targets, config, gates.mark(ask, name, gate, request), name
             )
+        ask = grants.with_tool(ask, request, gate)
         create.check_size(ask)
         return ask
 

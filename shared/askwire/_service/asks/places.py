@@ -22,6 +22,9 @@ class Places:
 
     def take(self, ask: Ask, index: int, chat: Chat) -> Failure | None:
         """List a delivery as open in its chat. This comes before the post, so no answer is too early."""
+        # A grant awaits no answer. Listed, it would take or confuse the chat's other messages.
+        if ask.grant:
+            return None
         if failure := self._take_from_quota(ask):
             return failure
         config = self._config.get()
@@ -40,7 +43,7 @@ class Places:
     def take_under_new_ids(self, before: Delivery, ask: Ask, index: int) -> None:
         """List a delivery under ids that the platform turned out to use for its chat."""
         delivery, known = ask.deliveries[index], before.chat.addresses if before.chat else ()
-        for address in delivery.chat.addresses if delivery.chat and not ask.ended else ():
+        for address in delivery.chat.addresses if delivery.chat and not (ask.ended or ask.grant) else ():
             if address not in known:
                 self._chats.enter(address, OpenAsk.of(ask, delivery), cap=None)
 
@@ -55,7 +58,7 @@ class Places:
 
     def free(self, ask: Ask) -> None:
         """Unlist an ask that has ended."""
-        for index, delivery in enumerate(ask.deliveries if ask.ended else ()):
+        for index, delivery in enumerate(ask.deliveries if ask.ended and not ask.grant else ()):
             for address in delivery.chat.addresses if delivery.chat else ():
                 self._chats.leave(address, OpenAsk.of(ask, delivery), ClosedAsk.of(ask, index))
         if ask.ended and ask.quota:

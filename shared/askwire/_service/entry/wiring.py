@@ -206,8 +206,16 @@ class Services:
     @cached_property
     def ask_calls(self) -> "AskCalls":
         from askwire._service.asks.calls import AskCalls
+        from askwire._service.asks.grants import Grants
 
         return AskCalls(
+            grants=Grants(
+                asks=self.asks,
+                targets=self.targets,
+                changes=self.changes,
+                scheduler=self.ask_scheduler,
+                clock=self.clock,
+            ),
             asks=self.asks,
             config=self.config,
             people=self.people,

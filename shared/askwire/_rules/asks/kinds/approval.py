@@ -1,8 +1,8 @@
 """A question that is approved when enough different people agree, and rejected when one does not."""
 
 from askwire._rules import limits
-from askwire._rules.asks import vote_words
-from askwire._rules.asks.ask import APPROVE, REJECT, Answer, Ask, Delivery, StoredVote
+from askwire._rules.asks import grants, vote_words
+from askwire._rules.asks.ask import ALLOW, APPROVE, REJECT, Answer, Ask, Delivery, StoredVote
 from askwire._rules.asks.kinds.base import Kind
 from askwire._rules.asks.outcomes import Reply
 from askwire._rules.asks.refusals import Refusal
@@ -35,9 +35,17 @@ class Approval(Kind):
     def instruction(self, delivery: Delivery) -> Instruction:
         return Instruction.APPROVE
 
+    def text(self) -> str:
+        offer = f"\n{grants.OFFER}" if grants.is_offered(self.ask) else ""
+        return super().text() + offer
+
     def buttons(self) -> tuple[Button, ...]:
         ref = self.ask.ref
-        return Button(APPROVE, button_data(ref, 0), "approve"), Button(REJECT, button_data(ref, 1), "reject")
+        return (
+            Button(APPROVE, button_data(ref, 0), "approve"),
+            Button(REJECT, button_data(ref, 1), "reject"),
+            *([Button(ALLOW, button_data(ref, 2))] if grants.is_offered(self.ask) else ()),
+        )
 
     def progress(self) -> str | None:
         ask = self.ask
@@ -46,7 +54,8 @@ class Approval(Kind):
 
     def result(self, reply: Reply, *, here: bool) -> tuple[Ending, str]:
         if reply.approved:
-            return Ending.ACCEPTED, f"Approved by {self._approvers()}"
+            later = ", and allowed for this run" if grants.was_given(self.ask) else ""
+            return Ending.ACCEPTED, f"Approved by {self._approvers()}{later}"
         reason = f": {reply.reason}" if here and reply.reason else ""
         return Ending.REJECTED, f"Rejected by {reply.by.name}{reason}"
 
@@ -65,14 +74,19 @@ class Approval(Kind):
             return Refusal.ALREADY_VOTED
         if self.ask.gate and not answer.message.pressed:
             return Refusal.BARE_APPROVAL
+        if self._allows_later_calls(answer.message) and not grants.is_offered(self.ask):
+            return Refusal.UNKNOWN_BUTTON
         if answer.message.unreadable:
             return Refusal.NOT_ALL_TEXT
         return Refusal.THREAD_HAS_TALK if self.may_be_talk(answer) else None
 
+    def _allows_later_calls(self, message: InboundMessage) -> bool:
+        return message.choice is not None and self.ask.choices[message.choice] == ALLOW
+
     def _verdict(self, message: InboundMessage) -> Verdict | None:
         if message.choice is None:
             return vote_words.read(message.text)
-        approved = self.ask.choices[message.choice] == APPROVE
+        approved = self.ask.choices[message.choice] in (APPROVE, ALLOW)
         return Verdict(approved, None if approved else message.text.strip() or None)
 
     def _with_vote(self, answer: Answer, *, approved: bool) -> Ask:
@@ -81,6 +95,7 @@ class Approval(Kind):
             answer=message.key,
             sender=message.sender,
             approved=approved,
+            grants=self._allows_later_calls(message),
             at=answer.at,
             text=message.text if approved and not message.pressed else None,
             place_in_thread=(answer.delivery, message.order)

@@ -32,6 +32,10 @@ class Kind(ABC):
         """A line on how far an open ask has come, for kinds that need several answers."""
         return None
 
+    def unanswered(self) -> tuple[Ending, str] | None:
+        """How the question shows a timeout or a cancellation, for kinds that have their own words."""
+        return None
+
     def result(self, reply: Reply, *, here: bool) -> tuple[Ending, str]:
         """How the closed question shows its reply. Typed words are repeated only where they were said."""
         said = reply.choice or (reply.text if here else None)
