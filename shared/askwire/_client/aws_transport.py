@@ -12,12 +12,13 @@ from botocore.exceptions import BotoCoreError, ClientError, HTTPClientError
 from botocore.exceptions import ConnectionError as AwsConnectionError
 
 from askwire import _names
-from askwire._client.transport import Retryable, Throttled, caller_name
+from askwire._client.transport import NeverSent, Retryable, Throttled, caller_name
 from askwire._rules.asks.outcomes import Outcome, Pending
 from askwire._rules.errors import NotApproved, RequestError, Unavailable
 from askwire._store.outcomes import Outcomes
 
 _READ_TIMEOUT_S = 3
+_NOT_SET_UP = {"NoRegionError", "NoCredentialsError", "PartialCredentialsError", "ProfileNotFound"}
 # Sessions are not thread-safe, though the clients that they make are. There is one lock for each process
 # id, because a forked child could inherit its parent's lock while it is held.
 _session_locks: dict[int, threading.Lock] = {}
@@ -82,6 +83,8 @@ class AwsTransport:
     def _translate(self, error: Exception) -> Unavailable:
         if _code(error) == "TooManyRequestsException":
             return Throttled(f"Lambda throttled the stack {self.stack!r}. Run `askwire doctor --live`.")
+        if _code(error) in _NOT_SET_UP:
+            return NeverSent(self._explain(error))
         return (Retryable if _is_temporary(error) else Unavailable)(self._explain(error))
 
     def _explain(self, error: Exception) -> str:

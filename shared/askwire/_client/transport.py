@@ -18,6 +18,10 @@ class Throttled(Retryable):
     """The account or the function has no concurrency left. That passes as soon as other calls end."""
 
 
+class NeverSent(Unavailable):
+    """The request cannot have left this machine, as when there is no region or no credentials."""
+
+
 class Transport(Protocol):
     """Each method makes one attempt. It must be safe to call from many threads, and after a fork.
 
@@ -42,6 +46,11 @@ def caller_name(given: str | None) -> str | None:
     if name and not re.fullmatch(NAME_PATTERN, name):
         raise RequestError("caller: must be a name under [callers] in askwire.toml, such as 'ci'.")
     return name or None
+
+
+def was_never_sent(error: Exception) -> bool:
+    """Whether a call surely had no effect. An error that has an id comes from an ask that exists."""
+    return isinstance(error, Unavailable) and error.id is None and isinstance(error.__cause__, NeverSent)
 
 
 def is_retryable(error: Unavailable) -> bool:

@@ -10,7 +10,7 @@ from askwire._client.calls import require_outcome
 from askwire._client.embedding import asking, read_answer
 from askwire._mcp.files import WithContent
 from askwire._mcp.session import Call
-from askwire._mcp.tool import LISTENS, LOOKS, NOT_AN_INSTRUCTION, TALKS, Result, tool
+from askwire._mcp.tool import LISTENS, LOOKS, NOT_AN_INSTRUCTION, TALKS, IdempotencyKey, Result, tool
 from askwire._rules.agents.mail import Message, MessageStatus, question_id
 from askwire._rules.agents.requests import MAX_INBOX_PAGE, MAX_PAGE, PAGE, AgentName
 from askwire._rules.asks.ask import ref_of
@@ -39,6 +39,7 @@ class StoredMessage(WithContent):
     to: TargetText = Field(description="An agent's name, or a chat such as slack:#ops, telegram or an alias.")
     body: Text
     in_reply_to: MessageId | None = Field(default=None, description="The id of the message that it answers.")
+    key: IdempotencyKey = None
 
 
 class Sent(Result):
@@ -57,7 +58,9 @@ async def send_message(call: Call, given: StoredMessage) -> Sent:
         target = await _target(call, given)
         # Passed untyped, since only a mailbox takes it. A plain client refuses it with the reason.
         reply: dict[str, Any] = {"in_reply_to": given.in_reply_to}
-        receipt = await call.session.client.send(target, given.body, **reply, **given.content())
+        receipt = await call.session.client.send(
+            target, given.body, key=given.key, **reply, **given.content()
+        )
     except Unavailable as error:
         return Sent.model_validate(_wording.of_failed_send(error))
     if receipt.status == "no_route" and is_name(target):
@@ -158,6 +161,7 @@ class Question(WithContent):
     to: TargetText = Field(description="One agent's name.")
     body: Text
     timeout_seconds: Seconds = Field(default=DEFAULT_WAIT_S, gt=0)
+    key: IdempotencyKey = None
 
 
 class Asked(Result):
@@ -190,7 +194,7 @@ async def ask(call: Call, given: Question) -> Asked:
     id = None
     with call.held():
         try:
-            async with asking(me, "ask", **fields, **given.content(), asked_by="mcp") as state:
+            async with asking(me, "ask", **fields, **given.content(), key=given.key, asked_by="mcp") as state:
                 id = question_id(ref_of(state.id))
                 if isinstance(state, Pending):
                     async with call.reporting(f"Waiting for {name} to answer", up_to_s=given.timeout_seconds):
@@ -220,7 +224,7 @@ def _detail(outcome: Outcome, id: str) -> str | None:
         return f"{_wording.NOBODY_ANSWERED} {_MAY_COME_AS_MAIL.format(id=id)}"
     if outcome.status == "no_route":
         return f"{outcome.detail} {_wording.NO_PERMISSION} Find agents with search_agents. {_FOR_PEOPLE}"
-    return _wording.of_outcome(outcome)["detail"]
+    return str(_wording.of_outcome(outcome)["detail"])
 
 
 TOOLS = (send_message, read_inbox, wait_for_mail, read_conversation, message_status, ask)

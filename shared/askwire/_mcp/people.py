@@ -10,7 +10,7 @@ from askwire._client.async_asking import AsyncAsking
 from askwire._client.embedding import asking, with_policy
 from askwire._mcp.files import FromJsonText, WithContent
 from askwire._mcp.session import Call
-from askwire._mcp.tool import LISTENS, NOT_AN_INSTRUCTION, TALKS, Result, tool
+from askwire._mcp.tool import LISTENS, NOT_AN_INSTRUCTION, TALKS, IdempotencyKey, Result, tool
 from askwire._rules import limits
 from askwire._rules.asks.outcomes import Outcome, Pending, Reply
 from askwire._rules.asks.requests import Request, Subject, TargetText, Text
@@ -34,7 +34,6 @@ _STILL_OPEN = (
     "Nobody has answered yet, so no permission has been given. The question is still open: "
     "call wait_for_answer with this id, and do not ask again."
 )
-_REJECTED = f"It was rejected. {_wording.NO_PERMISSION}"
 
 
 Strings = Annotated[tuple[str, ...] | None, FromJsonText]
@@ -51,6 +50,7 @@ class ForPeople(WithContent):
     responders: Strings = Field(
         default=None, description="Who may answer, such as slack:U123 or group:oncall. Default: anyone."
     )
+    key: IdempotencyKey = None
 
 
 class Question(ForPeople):
@@ -144,7 +144,7 @@ def _answer_for(state: Outcome | Pending) -> Answer:
         detail = _STILL_OPEN
     elif isinstance(state, Reply):
         # Only an approval's reply has votes.
-        detail = _REJECTED if state.votes is not None and not state.approved else ""
+        detail = _wording.REJECTED if state.votes is not None and not state.approved else ""
     else:
         detail = _wording.of_outcome(state)["detail"]
     return Answer.model_validate({**state.to_dict(), "detail": detail or None})

@@ -1,23 +1,29 @@
 """Asking and sending on a model's behalf: any arguments are taken, and nothing is raised."""
 
 import asyncio
+import inspect
 import logging
 from collections.abc import Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from contextvars import ContextVar
 from typing import Any, Protocol, TypeVar
 
+from askwire._client.asking import Asking
+from askwire._client.async_asking import AsyncAsking
 from askwire._client.async_client import AsyncClient
+from askwire._client.calls import Calls
 from askwire._client.client import Client
 from askwire._rules import limits
 from askwire._rules.asks.outcomes import Outcome, Receipt
+from askwire._rules.chats import targets
 from askwire._rules.content.files import File
 from askwire._rules.errors import AskwireError, RequestError
 from askwire.integrations import _wording
 from askwire.integrations._wording import Report
 
 T = TypeVar("T")
-_logger = logging.getLogger("askwire")
+logger = logging.getLogger("askwire")
 
 
 class Asker(Protocol):
@@ -28,6 +34,16 @@ class Asker(Protocol):
     ) -> Outcome | Coroutine[Any, Any, Outcome]: ...
 
     def send(self, target: str, text: str, /) -> Receipt | Coroutine[Any, Any, Receipt]: ...
+
+
+bound: ContextVar[Asker | None] = ContextVar("askwire_client", default=None)
+
+
+class AsCoroutines(AsyncAsking):
+    """Any client's calls as coroutines, so that cancelling one withdraws its question."""
+
+    def __init__(self, calls: Calls) -> None:
+        self._calls = calls
 
 
 def check(client: object) -> None:
@@ -60,6 +76,43 @@ def send(client: Asker, target: str, text: str, files: Sequence[File] = ()) -> R
         return _wording.of_failed_send(error)
 
 
+def approve(client: Asker, target: str, text: str, timeout_s: object) -> Report:
+    try:
+        outcome = _approve_method(client, target)(target, text, timeout_s=capped(timeout_s))
+        report = _wording.of_approval(_finish(outcome) if isinstance(outcome, Coroutine) else outcome)
+    except Exception as error:
+        _log(error)
+        report = _wording.of_failed_ask(error)
+    return {"approved": False, **report}
+
+
+async def ask_async(client: Asker, target: str, text: str, timeout_s: object) -> Report:
+    try:
+        outcome = await _call(_cancellable(client).ask, target, text, timeout_s=capped(timeout_s))
+        return _wording.of_outcome(outcome)
+    except Exception as error:
+        _log(error)
+        return _wording.of_failed_ask(error)
+
+
+async def send_async(client: Asker, target: str, text: str) -> Report:
+    try:
+        return _wording.of_receipt(await _call(_cancellable(client).send, target, text))
+    except Exception as error:
+        _log(error)
+        return _wording.of_failed_send(error)
+
+
+async def approve_async(client: Asker, target: str, text: str, timeout_s: object) -> Report:
+    try:
+        method = _approve_method(_cancellable(client), target)
+        report = _wording.of_approval(await _call(method, target, text, timeout_s=capped(timeout_s)))
+    except Exception as error:
+        _log(error)
+        report = _wording.of_failed_ask(error)
+    return {"approved": False, **report}
+
+
 def capped(timeout_s: object) -> float:
     """Return a model's timeout in seconds: at most an hour, even if the stack's cap is higher."""
     # Models often quote their numbers.
@@ -67,6 +120,26 @@ def capped(timeout_s: object) -> float:
         with suppress(ValueError):
             timeout_s = float(timeout_s)
     return min(limits.timeout_or_default(timeout_s), limits.DEFAULT_TIMEOUT_CAP_S)
+
+
+def _approve_method(client: Asker, target: object) -> Any:
+    if isinstance(target, str) and targets.spelling(target).startswith("agent:"):
+        raise RequestError("target: only people can approve. Name a chat.")
+    if not callable(method := getattr(client, "approve", None)):
+        raise RequestError("client: has no method approve, as askwire.Client() has.")
+    return method
+
+
+def _cancellable(client: Asker) -> Asker:
+    return AsCoroutines(client._calls) if isinstance(client, Asking) else client
+
+
+async def _call(method: Any, *args: Any, **kwargs: Any) -> Any:
+    """Await a method of a client that may be blocking or not."""
+    if inspect.iscoroutinefunction(method):
+        return await method(*args, **kwargs)
+    result = await asyncio.to_thread(method, *args, **kwargs)
+    return await result if isinstance(result, Coroutine) else result
 
 
 def _finish(coroutine: Coroutine[Any, Any, T]) -> T:
@@ -84,4 +157,4 @@ def _finish(coroutine: Coroutine[Any, Any, T]) -> T:
 def _log(error: Exception) -> None:
     """Log the errors that the operator must fix, since only the model sees the tool's result."""
     if not isinstance(error, RequestError):
-        _logger.warning("A tool's call failed: %s", error, exc_info=not isinstance(error, AskwireError))
+        logger.warning("A tool's call failed: %s", error, exc_info=not isinstance(error, AskwireError))

@@ -10,16 +10,13 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
 
 from askwire._client.client import Client
 from askwire._rules import limits
 from askwire._rules.chats import targets
 from askwire.integrations import _calling, _terminal, _wording
 
-__all__ = ["ask_conversation", "bind", "clarify", "send_message"]
-
-_bound: ContextVar[_calling.Asker | None] = ContextVar("askwire_client", default=None)
+__all__ = ["ask_conversation", "bind", "clarify", "request_approval", "send_message"]
 
 
 @contextmanager
@@ -29,11 +26,11 @@ def bind(client: _calling.Asker) -> Iterator[None]:
     `client` is a `Client`, an `AsyncClient`, or anything else with their `ask` and `send`.
     """
     _calling.check(client)
-    token = _bound.set(client)
+    token = _calling.bound.set(client)
     try:
         yield
     finally:
-        _bound.reset(token)
+        _calling.bound.reset(token)
 
 
 def ask_conversation(target: str, text: str = "", timeout_s: float = 120.0) -> str:
@@ -58,6 +55,29 @@ def ask_conversation(target: str, text: str = "", timeout_s: float = 120.0) -> s
     if (client := _client()) is None:
         return _wording.no_gateway("ask_conversation")
     return _json(_calling.ask(client, target, text, timeout_s))
+
+
+def request_approval(target: str, text: str, timeout_s: float = 120.0) -> str:
+    """Ask people in a chat to approve or reject an action, and wait for their decision.
+
+    Use this before you do something that needs permission. Go ahead only if "approved" is true.
+    A rejection has the status "reply" too.
+
+    Args:
+        target: Whom to ask. "origin" is the chat that this conversation came from. Others are a
+            platform's home chat ("slack", "telegram"), a chat ("slack:#ops", "telegram:-1002000"),
+            a person ("slack:ana@example.com"), or an alias that you were given. An agent cannot approve.
+        text: Exactly what you will do if they approve, in plain text of at most 4,000 characters. The
+            reader sees nothing else of your conversation.
+        timeout_s: How many seconds to wait for the decision, at most 3600.
+
+    Returns:
+        JSON with "approved" (true or false) and a "status": "reply" (with "from" and "text"), "timeout",
+        "undelivered" or "no_route". Unless it is approved, "detail" says what to do.
+    """
+    if (client := _client()) is None:
+        return _json(_wording.NO_CLIENT_TO_APPROVE)
+    return _json(_calling.approve(client, target, text, timeout_s))
 
 
 def send_message(target: str, text: str) -> str:
@@ -95,9 +115,17 @@ def clarify(question: str) -> str:
     """
     if (client := _client()) is not None and not _calling.lacks_origin(client):
         report = _calling.ask(client, targets.ORIGIN, question, limits.DEFAULT_TIMEOUT_S)
-        # An origin that cannot be reached is not replaced: whoever is at the terminal is someone else.
-        if not report.get("detail", "").startswith("There is no origin"):
+        if not _has_no_origin(report):
             return _json(report)
+    return _ask_terminal(question)
+
+
+def _has_no_origin(report: _wording.Report) -> bool:
+    """An origin that cannot be reached is not replaced: whoever is at the terminal is someone else."""
+    return str(report.get("detail", "")).startswith("There is no origin")
+
+
+def _ask_terminal(question: str) -> str:
     try:
         return _json(_terminal.ask(question, limits.DEFAULT_TIMEOUT_S))
     except Exception as error:
@@ -105,7 +133,7 @@ def clarify(question: str) -> str:
 
 
 def _client() -> _calling.Asker | None:
-    if (client := _bound.get()) is not None:
+    if (client := _calling.bound.get()) is not None:
         return client
     configured = any(os.environ.get(name, "").strip() for name in ("ASKWIRE_STACK", "ASKWIRE_URL"))
     return Client() if configured else None
