@@ -18,10 +18,10 @@ unexport PYTHONDONTWRITEBYTECODE
 install = $(BIN)/uv pip install -q -p $(1)/python $(2) || $(1)/python -m pip install -q $(2)
 compile = $(BIN)/uv pip compile -q --no-header --no-annotate $(ARGS)
 
-.PHONY: help demo local test quick lint bench soak people schemas pins check-pins dev sam typescript
+.PHONY: help demo local test test-frameworks quick lint bench soak people schemas pins check-pins dev sam typescript
 
 help: ## List these commands
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-11s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-16s %s\n", $$1, $$2}' Makefile
 
 demo: .venv/.demo ## Ask a question through a local stack, and answer it
 	@$(BIN)/askwire demo $(ARGS)
@@ -31,6 +31,9 @@ local: .venv/.demo ## Run a local stack with your own bot (ARGS=slack for Slack)
 
 test: dev ## Run the tests (ARGS="-k slack" for some)
 	$(BIN)/pytest -n $(WORKERS) --dist loadgroup $(ARGS)
+
+test-frameworks: dev .venv/.frameworks ## Run the adapters' contract suite against the real agent frameworks
+	$(BIN)/pytest tests/frameworks $(ARGS)
 
 quick: dev ## Run the tests that need no sandbox, without the long searches
 	$(BIN)/pytest -n 2 --quick $(ARGS)
@@ -60,13 +63,17 @@ pins: $(BIN)/uv ## Pin what pyproject.toml asks for (ARGS=--upgrade moves existi
 		--python-platform x86_64-manylinux_2_34 -o $(PINS)requirements-dev.txt
 	$(compile) --group layer --python-version 3.13 --python-platform aarch64-manylinux_2_34 \
 		-c $(PINS)requirements-dev.txt -o $(PINS)shared/requirements.txt
+	$(compile) pyproject.toml tests/frameworks/requirements.in --python-version 3.11 \
+		--python-platform x86_64-manylinux_2_34 -o $(PINS)tests/frameworks/requirements.txt
 
 # Compiling keeps every pin that still fits, so a newer release alone is no drift.
 check-pins: dev ## Fail if the pins no longer match pyproject.toml
-	@mkdir -p .venv/pins/shared
+	@mkdir -p .venv/pins/shared .venv/pins/tests/frameworks
+	@cp tests/frameworks/requirements.txt .venv/pins/tests/frameworks/
 	@cp requirements-dev.txt .venv/pins/ && cp shared/requirements.txt .venv/pins/shared/
 	@$(MAKE) -s pins PINS=.venv/pins/ ARGS=
 	@diff -u shared/requirements.txt .venv/pins/shared/requirements.txt \
+		&& diff -u tests/frameworks/requirements.txt .venv/pins/tests/frameworks/requirements.txt \
 		&& diff -u requirements-dev.txt .venv/pins/requirements-dev.txt \
 		|| { echo "The pins have drifted from pyproject.toml. Run: make pins"; exit 1; }
 
@@ -91,6 +98,13 @@ $(BIN)/uv:
 	@echo "Installing askwire and the development tools"
 	@$(call install,$(BIN),-r requirements-dev.txt -e .)
 	@touch $@ .venv/.demo
+
+# The frameworks want other versions of some packages than the development tools do.
+.venv/.frameworks: pyproject.toml tests/frameworks/requirements.txt | $(BIN)/uv
+	@echo "Installing the agent frameworks"
+	@$(BIN)/python -m venv .venv/frameworks
+	@$(call install,.venv/frameworks/bin,-r tests/frameworks/requirements.txt -e .)
+	@touch $@
 
 # What the benchmarks compare askwire with. It has pins of its own, so it lives apart too.
 .venv/peer: | $(BIN)/uv

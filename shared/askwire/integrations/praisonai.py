@@ -1,19 +1,89 @@
-"""Makes PraisonAI's own `ask_conversation` and `send_message` tools work through askwire."""
+"""PraisonAI's approvals, and its own `ask_conversation` and `send_message` tools, through askwire."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Iterator
+import functools
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from askwire._rules import limits
 from askwire._rules.chats import targets as target_rules
 from askwire._rules.content.files import File
-from askwire._rules.errors import RequestError
+from askwire._rules.errors import NotApproved, RequestError
 from askwire.integrations import _calling, _wording
+from askwire.integrations._approver import ApprovalOptions, Approver, Edits, needing
+from askwire.integrations._tool_call import ToolCall
 
-__all__ = ["gateway"]
+__all__ = ["approval_config", "gateway"]
+
+
+def approval_config(
+    target: str, *, tools: Collection[str] | None = None, **options: Unpack[ApprovalOptions]
+) -> Any:
+    """Return the `approval` of an `Agent` that has the named tools, or all, approved at `target`.
+
+    The tools that PraisonAI itself counts as dangerous are always asked about.
+    """
+    with needing("praisonaiagents"):
+        from praisonaiagents.approval import get_approval_registry
+        from praisonaiagents.approval.protocols import ApprovalConfig, ApprovalDecision
+        from praisonaiagents.approval.registry import DEFAULT_DANGEROUS_TOOLS
+
+    approver = Approver(target, options, tools=tools)
+    registry = get_approval_registry()
+    never_remembered = _never_remembered(registry)
+
+    def call(request: Any) -> ToolCall | None:
+        name = request.tool_name
+        is_dangerous = name in DEFAULT_DANGEROUS_TOOLS or registry.is_required(name, request.agent_name)
+        if not (approver.covers(name) or is_dangerous):
+            return None
+        never_remembered.add(name)
+        return ToolCall(name, request.arguments, run=request.session_id)
+
+    def allowed(request: Any, edits: Edits) -> Any:
+        return ApprovalDecision(approved=True, modified_args=edits and request.arguments | edits)
+
+    class Backend:
+        def request_approval_sync(self, request: Any) -> Any:
+            try:
+                return allowed(request, approver.authorize(asked) if (asked := call(request)) else {})
+            except NotApproved as refusal:
+                return ApprovalDecision(approved=False, reason=str(refusal))
+
+        async def request_approval(self, request: Any) -> Any:
+            try:
+                return allowed(
+                    request, await approver.authorize_async(asked) if (asked := call(request)) else {}
+                )
+            except NotApproved as refusal:
+                return ApprovalDecision(approved=False, reason=str(refusal))
+
+    # Without `all_tools`, PraisonAI runs the user's own tools and asks nobody.
+    return ApprovalConfig(backend=Backend(), all_tools=True, timeout=None)
+
+
+@functools.cache
+def _never_remembered(registry: Any) -> set[str]:
+    """Return a set of tools whose approvals the registry's agents do not reuse.
+
+    An agent remembers each approved call, and repeats it later without asking. It has no setting for that.
+    """
+    tools: set[str] = set()
+    remembers = registry.is_already_approved
+
+    def is_already_approved(
+        tool_name: str, arguments: Any = None, agent_name: str | None = None, scope_id: str | None = None
+    ) -> bool:
+        is_agents_check = agent_name is not None or scope_id is not None
+        return not (is_agents_check and tool_name in tools) and remembers(
+            tool_name, arguments, agent_name, scope_id
+        )
+
+    registry.is_already_approved = is_already_approved
+    return tools
 
 
 @contextmanager
