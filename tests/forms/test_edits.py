@@ -208,3 +208,13 @@ def test_an_agent_approves_or_edits_with_json(room):
 
     outcome = room.state(ask)
     assert (outcome.approved, outcome.edited, outcome.data["amount"]) == (True, True, 80)
+
+
+def test_a_save_that_is_heard_twice_is_not_reported_as_failed(room):
+    ask, question = approval(room, OPS, quorum=2)
+    save = question.submit({"amount": "80"}, user="ana")
+
+    assert save.send().content == b""
+
+    newest_question(room, OPS).press("Approve", user="ben")
+    assert voters(room.state(ask)) == ["ana", "ben"]

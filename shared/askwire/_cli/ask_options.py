@@ -7,7 +7,7 @@ from typing import Annotated, Any, NamedTuple
 
 import typer
 
-from askwire._cli import arguments, files
+from askwire._cli import arguments, form_file, files
 
 # The commands that an option can belong to.
 ASK, APPROVE, START, SEND, MAIL_ASK, MAIL_SEND = "ask", "approve", "start", "send", "mail ask", "mail send"
@@ -49,6 +49,16 @@ OPTIONS = {
     "choices": Option(
         (ASK, START, MAIL_ASK),
         _many("--choice", "-c", metavar="LABEL", help="A button, and an answer to allow."),
+    ),
+    "form": Option(
+        (*_ASKS, MAIL_ASK),
+        _one(
+            str | None,
+            "--form",
+            metavar="FILE",
+            help="A JSON Schema of values to ask for, or to approve. They are printed as JSON.",
+        ),
+        convert=form_file.read,
     ),
     "approval": Option((START, MAIL_ASK), _one(bool | None, "--approval", help="Ask for an approval.")),
     "subject": Option(

@@ -51,6 +51,8 @@ def summary(result: Outcome | Pending | Receipt) -> list[Part]:
     if isinstance(result, Reply):
         people = [vote.by for vote in result.votes or ()] if result.approved else [result.by]
         parts.append(f" by {', '.join(f'{who.name} ({who.id})' for who in people)} in {result.from_}.")
+        if result.edited:
+            parts.append(" The values were edited.")
         if result.reason:
             parts.append(f" Reason: {' '.join(result.reason.split())}")
     elif isinstance(result, Timeout):
@@ -70,7 +72,9 @@ def show(state: Outcome | Pending, *, as_json: bool) -> None:
         output.print_json(state.to_dict())
         return
     output.note(*summary(state))
-    if isinstance(state, Reply) and state.votes is None:
+    if state.data is not None:
+        output.print_json(state.data)
+    elif isinstance(state, Reply) and state.votes is None:
         # A typed " EU " is printed as the choice that it matched, which is what a script compares with.
         output.plain(state.choice or state.text)
         if names := ", ".join(file.name for file in state.files):

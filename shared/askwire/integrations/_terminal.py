@@ -3,8 +3,9 @@
 import sys
 import threading
 import time
+from collections.abc import Sequence
 
-from askwire._rules.asks.requests import Send
+from askwire._rules.asks.requests import Start, plain
 from askwire._rules.chats import targets
 from askwire.integrations import _wording
 from askwire.integrations._wording import Report
@@ -13,26 +14,27 @@ from askwire.integrations._wording import Report
 _one_at_a_time = threading.Lock()
 
 
-def ask(question: str, timeout_s: float) -> Report:
+def ask(question: str, timeout_s: float, choices: Sequence[str] = ()) -> Report:
     # The same limits hold as in a chat.
-    Send.parse({"op": "send", "target": targets.ORIGIN, "text": question})
+    request = Start.parse({"op": "ask", "target": targets.ORIGIN, "text": question, "choices": choices})
     # A pipe may carry data, or a protocol, and is never a person.
     if not all(stream and stream.isatty() for stream in (sys.stdin, sys.stderr)):
         return _wording.no_route("This conversation came from no chat, and there is no terminal.")
     deadline = time.monotonic() + timeout_s
     if _one_at_a_time.acquire(timeout=timeout_s):
         try:
-            if answer := _prompt(question, deadline):
+            if answer := _prompt(question, request.choices, deadline):
                 return {"status": "reply", "from": "terminal", "text": answer}
         finally:
             _one_at_a_time.release()
     return {"status": "timeout", "from": "terminal", "detail": _wording.NOBODY_ANSWERED}
 
 
-def _prompt(question: str, deadline: float) -> str | None:
+def _prompt(question: str, choices: Sequence[str], deadline: float) -> str | None:
     # What was typed before the question appeared was meant for something else.
     _discard_input()
     # A model wrote this, and escape sequences could redraw the screen.
+    question = "\n".join((question, *(f"{number}. {choice}" for number, choice in enumerate(choices, 1))))
     shown = "".join(char if char.isprintable() or char in "\n\t" else " " for char in question)
     print(f"\n{shown}", file=sys.stderr)
     while True:
@@ -40,8 +42,13 @@ def _prompt(question: str, deadline: float) -> str | None:
         if not (_wait_for_input(deadline) and (line := sys.stdin.readline())):
             print("(no answer)", file=sys.stderr)
             return None
-        if line.strip():
+        if line.strip() and not choices:
             return line.strip()
+        picked = [each for number, each in enumerate(choices, 1) if plain(line) in map(plain, (each, f"{number}", f"{number}. {each}"))]
+        if len(picked) == 1:
+            return picked[0]
+        if len(picked) > 1:
+            print("That is one choice's number and another's label. Type both, as listed.", file=sys.stderr)
 
 
 if sys.platform == "win32":

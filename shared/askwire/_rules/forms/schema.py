@@ -60,8 +60,10 @@ def form_of(source: object) -> Form:
     """Read a pydantic model, an instance of one, or a JSON Schema. A ValueError names the field at fault."""
     schema = _schema_of(source)
     properties, required = schema.get("properties"), schema.get("required", ())
-    if schema.get("type", "object") != "object" or not isinstance(properties, Mapping) or not properties:
-        raise ValueError('must be a schema of type "object", with at least one field in "properties".')
+    if schema.get("type", "object") != "object":
+        raise ValueError('its "type" must be exactly "object".')
+    if not isinstance(properties, Mapping) or not properties:
+        raise ValueError('needs at least one field in "properties".')
     if len(properties) > MAX_FIELDS:
         raise ValueError(f"has {len(properties)} fields, and the limit is {MAX_FIELDS}.")
     _refuse_unknown(schema, _FORM_KEYWORDS)
@@ -133,9 +135,8 @@ def _field(name: object, definition: object, root: Schema, *, required: bool) ->
     if description is not None and not isinstance(description, str):
         raise ValueError("its description must be text.")
     description = " ".join((description or "")[: 2 * _MAX_DESCRIPTION_CHARS].split())
-    title = schema.get(
-        "title", limits.clipped(name.replace("_", " ").strip().title() or name, _MAX_TITLE_CHARS)
-    )
+    from_name = limits.clipped(name.replace("_", " ").strip().title() or name, _MAX_TITLE_CHARS)
+    title = schema.get("title") or from_name
     field = field.but(
         title=" ".join(_label(title, "its title", _MAX_TITLE_CHARS).split()),
         description=limits.clipped(description.encode(errors="replace").decode(), _MAX_DESCRIPTION_CHARS)
@@ -157,7 +158,7 @@ def _typed_field(name: str, type_: str, schema: Schema, root: Schema) -> FormFie
     for keyword in keywords.keys() & schema.keys():
         bound, is_count = schema[keyword], keywords is not _NUMBER_BOUNDS
         if type(bound) not in (int, float) or not abs(bound) <= MAX_NUMBER:
-            raise ValueError(f'"{keyword}" must be a number no larger than {MAX_NUMBER}.')
+            raise ValueError(f'"{keyword}" must be a number, without quotes and of at most 15 digits.')
         if is_count and (bound != int(bound) or bound < keyword.startswith("max")):
             raise ValueError(f'"{keyword}" must be a positive whole number.')
         field = field.but(**{keywords[keyword]: int(bound) if is_count else bound})

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from askwire._channels.base import Channel, Handled
-from askwire._rules.asks import form_answers, match
+from askwire._rules.asks import form_answers, judge, match
 from askwire._rules.asks.ask import Ask
 from askwire._rules.asks.match import Facts, Refused
 from askwire._rules.asks.refusals import Refusal
@@ -50,6 +50,9 @@ class Forms:
             return self._typed(ask, form, message)
         if action.verb is Verb.APPROVE:
             return message
+        # A save that has counted may be heard again, by when it is about older values or a closed ask.
+        if judge.has_counted(ask, message):
+            return Handled(counted=True)
         if self.channel.fields_per_modal:
             return self._in_modal(
                 ask, Pages(ask.ref, form, ask.approval, self.channel.fields_per_modal), message, action

@@ -44,6 +44,8 @@ class Filling:
         if modal and modal.open and modal.inputs:
             webhook = self._unsent
         else:
+            if modal:
+                modal.close()
             webhook, modal = self._open_modal()
         while modal:
             self._modal = modal
