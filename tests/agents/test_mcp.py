@@ -411,3 +411,18 @@ async def test_a_missing_stack_or_a_bug_is_reported_and_the_server_goes_on(serve
         monkeypatch.setattr(Calls, "list_agents", lambda *_: {}["a secret"])
         assert "secret" not in await model.fails("list_agents")
         assert (await model("get_agent", name=bob.name))["name"] == bob.name
+
+
+async def test_several_choices_and_edited_values_come_back_as_data(server, box):
+    def fill_in(values):
+        return asyncio.to_thread(lambda: box.chat("slack").next_message(timeout_s=WAIT_S).submit(values))
+
+    form = {"properties": {"amount": {"type": "integer", "default": 120}}}
+    async with server() as model:
+        asking = model("ask_conversation", target="slack", text="Which?", choices=["a", "b"], multiple=True)
+        picked, _ = await asyncio.gather(asking, fill_in({"choices": ["b"]}))
+        approving = model("request_approval", target="slack", text="Refund?", form=form)
+        approval, _ = await asyncio.gather(approving, fill_in({"amount": 80}))
+
+    assert picked["data"] == {"choices": ["b"]}
+    assert (approval["approved"], approval["edited"], approval["data"]) == (True, True, {"amount": 80})

@@ -9,6 +9,7 @@ from pydantic import Field
 from askwire._client.calls import require_outcome
 from askwire._client.embedding import asking, read_answer
 from askwire._mcp.files import WithContent
+from askwire._mcp.people import WithKindOfAnswer
 from askwire._mcp.session import Call
 from askwire._mcp.tool import LISTENS, LOOKS, NOT_AN_INSTRUCTION, TALKS, IdempotencyKey, Result, tool
 from askwire._rules.agents.mail import Message, MessageStatus, question_id
@@ -27,7 +28,8 @@ MAX_WAIT_S = 240
 HOW_TO_ANSWER = (
     "A message with a `deadline` is a question, and its sender is waiting. Answer it before then with "
     "`send_message`: `to` is its `sender`, and `in_reply_to` is its `id`. Without `in_reply_to` it does not "
-    "count as the answer. If it has `choices`, send exactly one of them."
+    "count as the answer. If it has `choices`, send exactly one of them. If it has a `form`, send one "
+    "JSON object that fits that schema."
 )
 _FOR_PEOPLE = "To ask a person, use ask_conversation."
 _MAY_COME_AS_MAIL = "A late answer will arrive as mail whose in_reply_to is {id}."
@@ -157,7 +159,7 @@ async def message_status(call: Call, given: Identified) -> Status:
     return Status(**dict(await call.session.me.message_status(given.id)))
 
 
-class Question(WithContent):
+class Question(WithKindOfAnswer, WithContent):
     to: TargetText = Field(description="One agent's name.")
     body: Text
     timeout_seconds: Seconds = Field(default=DEFAULT_WAIT_S, gt=0)
@@ -191,6 +193,7 @@ async def ask(call: Call, given: Question) -> Asked:
     if name.lower() == me.name.lower():
         raise RequestError("to: is your own name. Ask another agent.")
     fields = {"target": f"agent:{name}", "text": given.body, "timeout_s": given.timeout_seconds}
+    fields |= given.kind_of_answer()
     id = None
     with call.held():
         try:

@@ -1,7 +1,7 @@
 """Tools that ask people. MCP clients time out before people answer, so a wait takes several calls."""
 
 from contextlib import AsyncExitStack, suppress
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import anyio
 from pydantic import BeforeValidator, Field
@@ -18,7 +18,7 @@ from askwire._rules.chats import targets
 from askwire._rules.chats.person import Person
 from askwire._rules.content.files import Attachment
 from askwire._rules.errors import AskwireError, RequestError, Unavailable
-from askwire.integrations import _wording
+from askwire.integrations import _answers, _wording
 from askwire.integrations._calling import capped
 
 _WHAT_TO_DO = (
@@ -37,6 +37,7 @@ _STILL_OPEN = (
 
 
 Strings = Annotated[tuple[str, ...] | None, FromJsonText]
+Form = Annotated[dict[str, Any] | None, FromJsonText]
 
 
 class ForPeople(WithContent):
@@ -53,14 +54,29 @@ class ForPeople(WithContent):
     key: IdempotencyKey = None
 
 
-class Question(ForPeople):
+class WithKindOfAnswer(Request):
     choices: Strings = Field(default=None, description="Up to 10 buttons. The answer is then one of them.")
+    multiple: bool = Field(default=False, description="Several of up to 25 choices may be picked.")
+    form: Form = Field(
+        default=None,
+        description="To get typed values: a JSON Schema of up to 10 flat properties, as in elicitation.",
+    )
+
+    def kind_of_answer(self) -> dict[str, Any]:
+        return _answers.options(self.choices, self.multiple, self.form)
+
+
+class Question(WithKindOfAnswer, ForPeople):
     accept_files: bool = Field(default=False, description="A file with no words is an answer too.")
 
 
 class Approval(ForPeople):
     quorum: int = Field(default=1, ge=1, le=limits.MAX_QUORUM, description="How many people must approve.")
     subject: Subject | None = Field(default=None, description="What is approved, such as a commit.")
+    form: Form = Field(
+        default=None,
+        description="Values that the approver may edit: a flat JSON Schema with defaults. Act on `data`.",
+    )
 
 
 class Resumed(Request):
@@ -76,6 +92,10 @@ class Answer(Result):
     text: str | None = None
     files: tuple[Attachment, ...] | None = Field(default=None, description="For read_attachment.")
     choice: str | None = None
+    data: dict[str, Any] | None = Field(
+        default=None, description="The form's values, or the picked `choices`."
+    )
+    edited: bool | None = Field(default=None, description="The approver changed the values: use `data`.")
     reason: str | None = Field(default=None, description="Why it was rejected, or not delivered.")
     detail: str | None = Field(default=None, description="What happened, and what to do.")
 
@@ -111,6 +131,9 @@ async def wait_for_answer(call: Call, given: Resumed) -> Answer:
 async def _ask(call: Call, client: AsyncAsking, op: str, given: ForPeople) -> Answer:
     # Defaults are left out, since a gate has its own.
     fields = {name: value for name, value in given if name in given.model_fields_set}
+    if isinstance(given, WithKindOfAnswer):
+        others = fields.keys() - WithKindOfAnswer.model_fields.keys()
+        fields = {name: fields[name] for name in others} | given.kind_of_answer()
     # If this call is cancelled, the model never learns the id, so `asking` withdraws the question.
     async with AsyncExitStack() as stack:
         stack.enter_context(call.held())

@@ -19,7 +19,7 @@ from askwire._rules.asks.outcomes import Outcome, Receipt
 from askwire._rules.chats import targets
 from askwire._rules.content.files import File
 from askwire._rules.errors import AskwireError, RequestError
-from askwire.integrations import _wording
+from askwire.integrations import _answers, _wording
 from askwire.integrations._wording import Report
 
 T = TypeVar("T")
@@ -56,9 +56,10 @@ def lacks_origin(client: Asker) -> bool:
     return isinstance(client, Client | AsyncClient) and client._calls.defaults["origin"] is None
 
 
-def ask(client: Asker, target: str, text: str, timeout_s: object) -> Report:
+def ask(client: Asker, target: str, text: str, timeout_s: object, **answer: object) -> Report:
+    """`answer` holds the arguments of `_answers.options`."""
     try:
-        outcome = client.ask(target, text, timeout_s=capped(timeout_s))
+        outcome = client.ask(target, text, timeout_s=capped(timeout_s), **_answers.options(**answer))
         return _wording.of_outcome(_finish(outcome) if isinstance(outcome, Coroutine) else outcome)
     except Exception as error:
         _log(error)
@@ -86,9 +87,10 @@ def approve(client: Asker, target: str, text: str, timeout_s: object) -> Report:
     return {"approved": False, **report}
 
 
-async def ask_async(client: Asker, target: str, text: str, timeout_s: object) -> Report:
+async def ask_async(client: Asker, target: str, text: str, timeout_s: object, **answer: object) -> Report:
     try:
-        outcome = await _call(_cancellable(client).ask, target, text, timeout_s=capped(timeout_s))
+        options = {"timeout_s": capped(timeout_s), **_answers.options(**answer)}
+        outcome = await _call(_cancellable(client).ask, target, text, **options)
         return _wording.of_outcome(outcome)
     except Exception as error:
         _log(error)

@@ -40,7 +40,9 @@ def no_gateway(tool: str) -> str:
 
 def of_outcome(outcome: Outcome) -> Report:
     if isinstance(outcome, Reply):
-        return {"status": "reply", "from": outcome.from_, "text": outcome.text}
+        # A choice may have been typed as its number. Only an approval's reply has votes.
+        text = outcome.choice if outcome.choice and outcome.votes is None else outcome.text
+        return {"status": "reply", "from": outcome.from_, "text": text}
     if isinstance(outcome, Timeout):
         return {"status": "timeout", "from": outcome.from_, "detail": NOBODY_ANSWERED}
     if isinstance(outcome, Cancelled):

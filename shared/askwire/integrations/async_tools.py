@@ -13,10 +13,21 @@ from askwire.integrations.tools import _ask_terminal, _client, _has_no_origin, _
 __all__ = ["ask_conversation", "bind", "clarify", "request_approval", "send_message"]
 
 
-async def ask_conversation(target: str, text: str = "", timeout_s: float = 120.0) -> str:
+async def ask_conversation(
+    target: str,
+    text: str = "",
+    timeout_s: float = 120.0,
+    choices: list[str] | None = None,
+    multiple: bool = False,
+    form: str = "",
+) -> str:
     if (client := _client()) is None:
         return _wording.no_gateway("ask_conversation")
-    return _json(await _calling.ask_async(client, target, text, timeout_s))
+    return _json(
+        await _calling.ask_async(
+            client, target, text, timeout_s, choices=choices, multiple=multiple, form=form
+        )
+    )
 
 
 async def request_approval(target: str, text: str, timeout_s: float = 120.0) -> str:
@@ -31,12 +42,14 @@ async def send_message(target: str, text: str) -> str:
     return _json(await _calling.send_async(client, target, text))
 
 
-async def clarify(question: str) -> str:
+async def clarify(question: str, choices: list[str] | None = None) -> str:
     if (client := _client()) is not None and not _calling.lacks_origin(client):
-        report = await _calling.ask_async(client, targets.ORIGIN, question, limits.DEFAULT_TIMEOUT_S)
+        report = await _calling.ask_async(
+            client, targets.ORIGIN, question, limits.DEFAULT_TIMEOUT_S, choices=choices
+        )
         if not _has_no_origin(report):
             return _json(report)
-    return await asyncio.to_thread(_ask_terminal, question)
+    return await asyncio.to_thread(_ask_terminal, question, choices)
 
 
 for _tool in (ask_conversation, request_approval, send_message, clarify):

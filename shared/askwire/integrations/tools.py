@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from askwire._client.client import Client
 from askwire._rules import limits
 from askwire._rules.chats import targets
-from askwire.integrations import _calling, _terminal, _wording
+from askwire.integrations import _answers, _calling, _terminal, _wording
 
 __all__ = ["ask_conversation", "bind", "clarify", "request_approval", "send_message"]
 
@@ -33,7 +33,14 @@ def bind(client: _calling.Asker) -> Iterator[None]:
         _calling.bound.reset(token)
 
 
-def ask_conversation(target: str, text: str = "", timeout_s: float = 120.0) -> str:
+def ask_conversation(
+    target: str,
+    text: str = "",
+    timeout_s: float = 120.0,
+    choices: list[str] | None = None,
+    multiple: bool = False,
+    form: str = "",
+) -> str:
     """Ask a person or another agent a question in their chat, and wait for the answer.
 
     Use this when you need a fact or a decision before you can go on. Only the status "reply" is an
@@ -47,6 +54,10 @@ def ask_conversation(target: str, text: str = "", timeout_s: float = 120.0) -> s
         text: The question, in plain text of at most 4,000 characters. The reader sees nothing else of
             your conversation, so include what they need in order to answer.
         timeout_s: How many seconds to wait for the answer, at most 3600.
+        choices: Up to 10 short answers to pick from. Leave it out for free text.
+        multiple: True lets them pick several of the choices, and the reply's text is then JSON.
+        form: To get typed values, a JSON Schema as text: an object with up to 10 properties, each a
+            string, number, integer, boolean, date or enum. The reply's text is then the values as JSON.
 
     Returns:
         JSON with a "status": "reply" (with "from" and "text"), "timeout" (nobody answered),
@@ -54,7 +65,7 @@ def ask_conversation(target: str, text: str = "", timeout_s: float = 120.0) -> s
     """
     if (client := _client()) is None:
         return _wording.no_gateway("ask_conversation")
-    return _json(_calling.ask(client, target, text, timeout_s))
+    return _json(_calling.ask(client, target, text, timeout_s, choices=choices, multiple=multiple, form=form))
 
 
 def request_approval(target: str, text: str, timeout_s: float = 120.0) -> str:
@@ -100,7 +111,7 @@ def send_message(target: str, text: str) -> str:
     return _json(_calling.send(client, target, text))
 
 
-def clarify(question: str) -> str:
+def clarify(question: str, choices: list[str] | None = None) -> str:
     """Ask the person you are working for one question, and wait up to two minutes for the answer.
 
     Use this when their request is unclear and a wrong guess would matter. Only the status "reply"
@@ -108,16 +119,17 @@ def clarify(question: str) -> str:
 
     Args:
         question: One short, specific question, in plain text.
+        choices: Up to 10 short answers to pick from. Leave it out for free text.
 
     Returns:
         JSON with a "status": "reply" (with "from" and "text"), "timeout" (nobody answered),
         "undelivered" or "no_route" (nobody to ask). Unless it is "reply", "detail" says what to do.
     """
     if (client := _client()) is not None and not _calling.lacks_origin(client):
-        report = _calling.ask(client, targets.ORIGIN, question, limits.DEFAULT_TIMEOUT_S)
+        report = _calling.ask(client, targets.ORIGIN, question, limits.DEFAULT_TIMEOUT_S, choices=choices)
         if not _has_no_origin(report):
             return _json(report)
-    return _ask_terminal(question)
+    return _ask_terminal(question, choices)
 
 
 def _has_no_origin(report: _wording.Report) -> bool:
@@ -125,9 +137,9 @@ def _has_no_origin(report: _wording.Report) -> bool:
     return str(report.get("detail", "")).startswith("There is no origin")
 
 
-def _ask_terminal(question: str) -> str:
+def _ask_terminal(question: str, choices: object) -> str:
     try:
-        return _json(_terminal.ask(question, limits.DEFAULT_TIMEOUT_S))
+        return _json(_terminal.ask(question, limits.DEFAULT_TIMEOUT_S, _answers.parsed(choices) or ()))
     except Exception as error:
         return _json(_wording.of_failed_ask(error))
 
