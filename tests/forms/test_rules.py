@@ -64,7 +64,10 @@ def test_a_value_is_read_as_people_type_it(schema, typed, value):
         (NUMBER, "1,200", "Write 1200, or 1.2 for the decimal"),
         (NUMBER, "-1.234", "Write -1234, or -1.2340 for the decimal"),
         (INTEGER, "1.000", r"two ways\. Write 1000\.$"),
-        *((NUMBER, typed, "only a number") for typed in ("nan", "1e3", "8 0", "1,2,3", "80 or 90", "2²", "-")),
+        *(
+            (NUMBER, typed, "only a number")
+            for typed in ("nan", "1e3", "8 0", "1,2,3", "80 or 90", "2²", "-")
+        ),
         (NUMBER, "0.12345678901234567891", "too many digits"),
         (NUMBER, "9" * 400, "no larger than"),
         (INTEGER, "2,5", "whole number"),

@@ -7,7 +7,7 @@ from typing import Annotated, Any, NamedTuple
 
 import typer
 
-from askwire._cli import arguments, form_file, files
+from askwire._cli import arguments, files, form_file
 
 # The commands that an option can belong to.
 ASK, APPROVE, START, SEND, MAIL_ASK, MAIL_SEND = "ask", "approve", "start", "send", "mail ask", "mail send"

@@ -44,7 +44,11 @@ def _prompt(question: str, choices: Sequence[str], deadline: float) -> str | Non
             return None
         if line.strip() and not choices:
             return line.strip()
-        picked = [each for number, each in enumerate(choices, 1) if plain(line) in map(plain, (each, f"{number}", f"{number}. {each}"))]
+        picked = [
+            each
+            for number, each in enumerate(choices, 1)
+            if plain(line) in map(plain, (each, f"{number}", f"{number}. {each}"))
+        ]
         if len(picked) == 1:
             return picked[0]
         if len(picked) > 1:

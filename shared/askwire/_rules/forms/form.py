@@ -113,7 +113,11 @@ class FormField(Model):
         raise WrongValue(f"Must be one of: {', '.join(_as_json(option.value) for option in self.options)}.")
 
     def _number(self, value: Any) -> int | float:
-        if isinstance(value, bool) or not isinstance(value, int | float) or (isinstance(value, float) and math.isnan(value)):
+        if (
+            isinstance(value, bool)
+            or not isinstance(value, int | float)
+            or (isinstance(value, float) and math.isnan(value))
+        ):
             raise WrongValue("Must be a number.")
         if not abs(value) <= MAX_NUMBER:
             raise WrongValue(f"Must be a number no larger than {MAX_NUMBER}.")
