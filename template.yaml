@@ -96,6 +96,7 @@ Globals:
         # Spelled out because a !Ref would be circular: the machine names the lifecycle function.
         ASKWIRE_MACHINE_ARN: !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:stateMachine:${AWS::StackName}-ask
         ASKWIRE_BUS: !Ref OutcomeBus
+        ASKWIRE_BUCKET: !Ref FilesBucket
 
 # Every name starts with the stack's: two stacks can share an account, and a client finds
 # the API function and the outcome table from the stack's name alone. A function's name has at
@@ -180,6 +181,51 @@ Resources:
       DeletionProtectionEnabled: !If [HasDeletionProtection, true, false]
       SSESpecification: !If [HasKmsKey, {SSEEnabled: true, SSEType: KMS, KMSMasterKeyId: !Ref KmsKeyArn}, !Ref AWS::NoValue]
 
+  # Code and files. Callers reach them only through the API function. CloudFormation names the bucket, since
+  # bucket names are global.
+  FilesBucket:
+    Type: AWS::S3::Bucket
+    Properties:
+      PublicAccessBlockConfiguration:
+        BlockPublicAcls: true
+        BlockPublicPolicy: true
+        IgnorePublicAcls: true
+        RestrictPublicBuckets: true
+      BucketEncryption:
+        ServerSideEncryptionConfiguration:
+          - !If
+            - HasKmsKey
+            - BucketKeyEnabled: true
+              ServerSideEncryptionByDefault: {SSEAlgorithm: "aws:kms", KMSMasterKeyID: !Ref KmsKeyArn}
+            - ServerSideEncryptionByDefault: {SSEAlgorithm: AES256}
+      # Each object is tagged with the shortest of these periods that outlasts its ask.
+      LifecycleConfiguration:
+        Rules:
+          - {Status: Enabled, ExpirationInDays: 2, TagFilters: [{Key: keep-days, Value: "2"}]}
+          - {Status: Enabled, ExpirationInDays: 8, TagFilters: [{Key: keep-days, Value: "8"}]}
+          - {Status: Enabled, ExpirationInDays: 16, TagFilters: [{Key: keep-days, Value: "16"}]}
+          - {Status: Enabled, ExpirationInDays: 32, TagFilters: [{Key: keep-days, Value: "32"}]}
+          - {Status: Enabled, ExpirationInDays: 64, TagFilters: [{Key: keep-days, Value: "64"}]}
+          - {Status: Enabled, ExpirationInDays: 128, TagFilters: [{Key: keep-days, Value: "128"}]}
+          - {Status: Enabled, ExpirationInDays: 256, TagFilters: [{Key: keep-days, Value: "256"}]}
+          - {Status: Enabled, ExpirationInDays: 512, TagFilters: [{Key: keep-days, Value: "512"}]}
+          - {Status: Enabled, ExpirationInDays: 1024, TagFilters: [{Key: keep-days, Value: "1024"}]}
+          - {Status: Enabled, ExpirationInDays: 2048, TagFilters: [{Key: keep-days, Value: "2048"}]}
+          - {Status: Enabled, ExpirationInDays: 3700, TagFilters: [{Key: keep-days, Value: "3700"}]}
+
+  FilesBucketPolicy:
+    Type: AWS::S3::BucketPolicy
+    Properties:
+      Bucket: !Ref FilesBucket
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Deny
+            Principal: "*"
+            Action: s3:*
+            Resource: [!GetAtt FilesBucket.Arn, !Sub "${FilesBucket.Arn}/*"]
+            Condition: {Bool: {"aws:SecureTransport": "false"}}
+
   OutcomeBus:
     Type: AWS::Events::EventBus
     Properties:
@@ -205,6 +251,10 @@ Resources:
             Action: kms:Decrypt
             Resource: !Ref KmsKeyArn
             Condition: {StringLike: {"kms:ViaService": dynamodb.*.amazonaws.com}}
+          - Effect: Allow
+            Action: ["kms:Decrypt", "kms:GenerateDataKey"]
+            Resource: !Ref KmsKeyArn
+            Condition: {StringLike: {"kms:ViaService": s3.*.amazonaws.com}}
 
   # The parameters are under AWS's own key for Parameter Store, which needs no KMS permission.
   PlatformSecretsPolicy:
@@ -282,6 +332,11 @@ Resources:
                 Resource: !GetAtt StateTable.Arn
               - {Effect: Allow, Action: "dynamodb:PutItem", Resource: !GetAtt OutcomeTable.Arn}
               - {Effect: Allow, Action: "states:StartExecution", Resource: [!Ref Machine, !Ref ConversationMachine]}
+              - Effect: Allow
+                Action: ["s3:GetObject", "s3:PutObject", "s3:PutObjectTagging"]
+                Resource: !Sub ${FilesBucket.Arn}/*
+              # Without this, S3 reports a file that does not exist as a denial.
+              - {Effect: Allow, Action: "s3:ListBucket", Resource: !GetAtt FilesBucket.Arn}
               # Callers' own workflows can be any in the account. The token is what grants the call.
               - Effect: Allow
                 Action:
@@ -415,6 +470,9 @@ Resources:
                 Resource: !GetAtt StateTable.Arn
               - {Effect: Allow, Action: "dynamodb:PutItem", Resource: !GetAtt OutcomeTable.Arn}
               - {Effect: Allow, Action: "states:StartExecution", Resource: !Ref ConversationMachine}
+              - Effect: Allow
+                Action: ["s3:GetObject", "s3:PutObject", "s3:PutObjectTagging"]
+                Resource: !Sub ${FilesBucket.Arn}/*
               - {Effect: Allow, Action: "events:PutEvents", Resource: !GetAtt OutcomeBus.Arn}
               - Effect: Allow
                 Action:
@@ -775,6 +833,9 @@ Outputs:
   ClientLayerArn:
     Description: The askwire client, for Python 3.11 to 3.14 on x86_64 or arm64.
     Value: !Ref ClientLayer
+  FilesBucketName:
+    Description: The bucket of code and files. Empty it before you delete the stack.
+    Value: !Ref FilesBucket
   EventBusName:
     Description: The bus that gets an event for every outcome.
     Value: !Ref OutcomeBus

@@ -55,7 +55,9 @@ def standins():
 @pytest.fixture
 def function(standins, platform):
     aws, standin = EmptyAws(standins), getattr(standins, platform.name)
-    services = Services(stack="test", machine_arn="", bus="", timeout_cap_s=3600, aws=lambda _: aws)
+    services = Services(
+        stack="test", machine_arn="", bus="", bucket="", timeout_cap_s=3600, aws=lambda _: aws
+    )
 
     def call(body, headers=None, method="POST"):
         """The HTTP status. The body is signed unless `headers` are given."""

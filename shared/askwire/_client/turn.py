@@ -14,6 +14,7 @@ from askwire._client.invocation import LambdaContext
 from askwire._client.options import AskOptions, Duration
 from askwire._rules.asks.outcomes import Outcome, Pending, parse_outcome
 from askwire._rules.chats.person import Person
+from askwire._rules.content.files import Attachment
 from askwire._rules.conversations.conversation import Remark
 from askwire._rules.conversations.requests import BeginTurn, FinishTurn
 from askwire._rules.errors import RequestError
@@ -27,6 +28,7 @@ class Turn(Asking):
     conversation so far. `note` is the router's line on why it handed over: a model wrote it.
     `choices` are the answers that count, if the turn answers an ask that has them. If that ask has
     a form, `form` is its JSON Schema, and the answer is a dict that fits it.
+    `fields`, `code` and `files` came with the text. `download` returns a file's bytes.
     In a turn that follows a `start`, `text` is empty, and `outcome` and `context` are that ask's.
     """
 
@@ -44,6 +46,9 @@ class Turn(Asking):
         self.note: str | None = details.get("note")
         self.choices: tuple[str, ...] = tuple(details["choices"])
         self.form: dict[str, Any] | None = details.get("form")
+        self.fields: dict[str, str] = details.get("fields", {})
+        self.code: str | None = details.get("code")
+        self.files = tuple(Attachment(**file) for file in details.get("files", ()))
         self.outcome = parse_outcome(details["outcome"]) if "outcome" in details else None
         self.context: Any = details.get("context")
 

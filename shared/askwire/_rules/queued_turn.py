@@ -4,6 +4,7 @@ import hashlib
 from typing import Annotated, Any, Literal
 
 from askwire._rules.chats.person import Person
+from askwire._rules.content.files import Attachment
 from askwire._rules.model import Model, stored_as
 from askwire._rules.parties import Party
 
@@ -69,6 +70,9 @@ class QueuedTurn(Model):
     agent: str | None = None
     note: str | None = None
     choices: tuple[str, ...] = ()
+    fields: dict[str, str] | None = None
+    code: str | None = None
+    files: tuple[Attachment, ...] = ()
     form: dict[str, Any] | None = None
     # The turn that led to this one.
     came_from: str | None = None

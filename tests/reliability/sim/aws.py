@@ -158,6 +158,8 @@ def _error(code, **fields):
 
 def _subject(request):
     """The kind of item that a request is about, such as "ask" or "outcome"."""
+    if "Bucket" in request:
+        return ""
     item = request.get("Item") or request.get("Key") or {}
     return "outcome" if "id" in item and "pk" not in item else item.get("pk", {"S": ""})["S"].split("#")[0]
 

@@ -10,7 +10,7 @@ import sys
 import threading
 import time
 from collections import defaultdict
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from functools import cache
 from types import SimpleNamespace
 from urllib.parse import unquote
@@ -77,7 +77,11 @@ class World(ExitStack):
         for real, stand_in in ((time, self.time), (random, seeded), (secrets, tokens)):
             for module in _users_of(real):
                 patch.setattr(module, real.__name__, _OnThisThread(stand_in, real))
-        patch.setattr(http, "_client", lambda: SimpleNamespace(request=self._call_platform))
+        platforms = SimpleNamespace(
+            request=self._call_platform,
+            stream=lambda *args, **fields: nullcontext(self._call_platform(*args, **fields)),
+        )
+        patch.setattr(http, "_client", lambda: platforms)
         # An agent's function makes its own client, from the default session.
         session = SimpleNamespace(client=self._caller_client)
         patch.setattr(aws_transport, "boto3", _OnThisThread(session, aws_transport.boto3))
@@ -138,6 +142,7 @@ class World(ExitStack):
             stack=STACK,
             machine_arn="machine",
             bus="bus",
+            bucket="bucket",
             timeout_cap_s=3600,
             aws=lambda service: self.aws.client(service, function),
             clock=self.time.time,
@@ -163,7 +168,7 @@ class World(ExitStack):
         def effect():
             if (response := self.chats._answer(request)) is None:
                 raise httpx.RemoteProtocolError("dropped")
-            body = {"text" if isinstance(response.body, str) else "json": response.body}
+            body = {{str: "text", bytes: "content"}.get(type(response.body), "json"): response.body}
             return httpx.Response(response.status, headers=response.headers, **body)
 
         return self.door.through(

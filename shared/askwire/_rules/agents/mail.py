@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import Field
 
+from askwire._rules.content.files import Attachment
 from askwire._rules.model import Model, Plain
 from askwire._rules.parties import Party
 
@@ -26,6 +27,11 @@ class Message(Plain):
         default=None, description="If set, the answer is a JSON object that fits this JSON Schema."
     )
     links: tuple[tuple[str, str], ...] | None = None
+    fields: dict[str, str] | None = None
+    code: str | None = Field(
+        default=None, description="Code of over 8,000 characters is the first of `files`."
+    )
+    files: tuple[Attachment, ...] = Field(default=(), exclude_if=lambda files: not files)
 
 
 class MessageStatus(Plain):

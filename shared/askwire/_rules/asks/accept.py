@@ -1,4 +1,4 @@
-"""Answers that have won but are not complete: the sender's name or the rest of the text is still to come.
+"""Answers that have won but are not complete: the sender's name, a file or more text is to come.
 
 An outcome never changes, so it is not made until they are. Meanwhile no other answer, cancel or
 deadline can take the accepted answer's place.
@@ -10,10 +10,12 @@ from askwire._rules.asks.ask import Accepted, Answer, Ask
 from askwire._rules.asks.judge import judge
 from askwire._rules.asks.refusals import Refusal
 from askwire._rules.chats.inbound import InboundMessage
+from askwire._rules.content.files import InboundFile
 
 # How long the next part of a split message may take to come, and a name to be looked up.
 CONTINUES_WITHIN_S = 3
 _NAMED_WITHIN_S = 2
+_MAX_FETCH_PAUSE_S = 30
 # Telegram's apps drop the white space at which they cut a text. A part this long had none to cut at.
 _CUT_MID_WORD_CHARS = 4_096
 
@@ -26,7 +28,8 @@ def offer(ask: Ask, answer: Answer) -> Ask | Refusal:
     wait_s = (
         CONTINUES_WITHIN_S if message.may_continue else _NAMED_WITHIN_S if message.sender.name is None else 0
     )
-    return ask.but(accepted=Accepted(answer=answer, settle_at=answer.at + wait_s)) if wait_s else judged
+    accepted = Accepted(answer=answer, settle_at=answer.at + wait_s)
+    return ask.but(accepted=accepted) if wait_s or judged.unfetched else judged
 
 
 def settle(ask: Ask) -> Ask:
@@ -38,6 +41,39 @@ def settle(ask: Ask) -> Ask:
         return ask.but(accepted=None)
     # The joined parts are remembered, so that a redelivered one is not taken for a late one.
     return judged.but(retracted=(*judged.retracted, *ask.accepted.continued_by))
+
+
+def file_to_fetch(ask: Ask, now: float) -> InboundFile | None:
+    """Return a file that the outcome waits for. At the deadline it waits no longer."""
+    if ask.accepted is None or not ask.accepted.answer.message.files or now >= ask.deadline:
+        return None
+    return next(iter(settle(ask).unfetched), None)
+
+
+def file_stored(ask: Ask, key: str, file: InboundFile, size: int | None) -> Ask:
+    def with_file(message: InboundMessage) -> InboundMessage:
+        stored = file.but(stored=True, size=size)
+        return message.but(files=tuple(stored if each == file else each for each in message.files))
+
+    return _with_message(ask, key, with_file) if _is_accepted(ask, key) else ask
+
+
+def fetch_later(ask: Ask, now: float, at_least_s: float) -> Ask:
+    """Put off the outcome after a failed download, for longer each time."""
+    if ask.accepted is None:
+        return ask
+    pause_s = max(min((now - ask.accepted.answer.at) / 2, _MAX_FETCH_PAUSE_S), at_least_s, 1)
+    return ask.but(accepted=ask.accepted.but(settle_at=now + pause_s))
+
+
+def dropped(ask: Ask, key: str, refusal: Refusal, now: float) -> Ask:
+    """Open the ask again, because a file of the accepted message `key` cannot be passed on."""
+    if ask.accepted is None or not _is_accepted(ask, key):
+        return ask
+    note = f"refused {ask.accepted.answer.message.sender.id}: {refusal.name.lower().replace('_', ' ')}"
+    return ask.but(accepted=None, retracted=(*ask.retracted, key, *ask.accepted.continued_by)).noting(
+        note, now
+    )
 
 
 def named(ask: Ask, key: str, name: str) -> Ask:
@@ -59,7 +95,8 @@ def named(ask: Ask, key: str, name: str) -> Ask:
         )
         changed = changed.but(votes=votes, form_edits=edits, vote_changes=ask.vote_changes + 1)
     if _is_accepted(changed, key) and changed.accepted and not changed.accepted.answer.message.may_continue:
-        return settle(changed)
+        settled = settle(changed)
+        return changed.but(accepted=changed.accepted.but(settle_at=0)) if settled.unfetched else settled
     return ask if changed == ask else changed
 
 
@@ -90,6 +127,7 @@ def _joined(first: InboundMessage, rest: InboundMessage) -> InboundMessage:
     return first.but(
         text=first.text + separator + rest.text,
         unreadable=first.unreadable or rest.unreadable,
+        files=(*first.files, *rest.files) if first.is_whole_with_files and rest.is_whole_with_files else (),
         source=rest.source if first.source == "own" else first.source,
     )
 

@@ -10,6 +10,8 @@ from askwire._rules.chats.chat import Chat, Failure
 from askwire._rules.chats.inbound import InboundMessage, Sender
 from askwire._rules.chats.people import Audience
 from askwire._rules.chats.policy import Policy
+from askwire._rules.content.files import Attachment, InboundFile
+from askwire._rules.content.folder import Folder
 from askwire._rules.execution import ExecutedRecord
 from askwire._rules.forms.form import Form, Values
 from askwire._rules.model import Model, stored_as
@@ -224,6 +226,9 @@ class Ask(ExecutedRecord):
     choices: tuple[str, ...] = ()
     links: tuple[tuple[str, str], ...] = ()
     mentions: tuple[str, ...] = ()
+    # The file that describes its fields, code and files. They are kept out of the record, which is rewritten.
+    content: Attachment | None = None
+    accept_files: bool = Field(default=False, exclude_if=lambda accept: not accept)
     form: Form | None = Field(default=None, repr=False)
     form_edits: tuple[FormEdit, ...] = Field(default=(), exclude_if=lambda edits: not edits)
     approval: bool = False
@@ -258,6 +263,8 @@ class Ask(ExecutedRecord):
     # The key of the message that settled it, and the index of the delivery that was answered.
     settled_by: str | None = None
     settled_in: int | None = None
+    # The files of the reply that were still only on the platform when it had to be made.
+    unfetched: tuple[InboundFile, ...] = Field(default=(), exclude_if=lambda files: not files)
 
     waiters: tuple[Waiter, ...] = ()
     # True once the outcome has been passed to everyone who waits for it.
@@ -267,6 +274,10 @@ class Ask(ExecutedRecord):
     @property
     def ref(self) -> str:
         return ref_of(self.id)
+
+    @property
+    def folder(self) -> Folder:
+        return Folder(self.id, self.deadline + self.retention_s, self.ref)
 
     @property
     def ended(self) -> bool:

@@ -43,6 +43,7 @@ def question(ask: Ask, index: int, *, as_posted: bool = False) -> Card:
         buttons=kind.buttons(),
         instruction=kind.instruction(delivery),
         restricted=ask.audience.responders is not None,
+        accept_files=ask.accept_files,
         deadline=ask.deadline,
         status=progress and _status(progress),
     )

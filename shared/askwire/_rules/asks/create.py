@@ -57,6 +57,7 @@ def new_ask(
         form=request.form and form_of(request.form),
         links=request.links,
         mentions=mentions,
+        accept_files=request.accept_files,
         approval=request.is_approval,
         quorum=request.quorum,
         subject=request.subject,

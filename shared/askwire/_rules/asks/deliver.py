@@ -9,6 +9,7 @@ from askwire._rules.chats.chat import Chat, Failure, Posted
 from askwire._rules.config.config import ChatSettings
 
 MAX_HELD_ANSWERS = 20
+_MAX_SHARE_PAUSE_S = 30
 
 
 def routed(ask: Ask, index: int, chat: Chat, settings: ChatSettings) -> Ask:
@@ -119,6 +120,16 @@ def postponed(ask: Ask, index: int, failure: Failure, now: float, *, until: floa
     ask = ask.noting(f"will retry {delivery.target}: {failure.detail}", now)
     # Escalate early only after a second failure that is not a rate limit.
     return _escalate_now(ask, index, now) if attempts > 1 and failure.reason != "rate_limited" else ask
+
+
+def awaiting_share(ask: Ask, index: int, now: float) -> Ask:
+    """Put off the last part, because the platform has yet to show a file in the chat."""
+    delivery = ask.deliveries[index]
+    if delivery.state != "queued":
+        return ask
+    failure = Failure(reason="rejected", detail="The platform took a file, but never showed it in the chat.")
+    pause_s = min(max((now - delivery.claimed_at) / 4, 1), _MAX_SHARE_PAUSE_S)
+    return ask.with_delivery(index, due_at=now + pause_s, failure=failure)
 
 
 def reposting(ask: Ask, index: int, *, until: float) -> Ask:

@@ -83,7 +83,8 @@ def _is_readable(ask: Ask, answer: Answer) -> Refusal | None:
     message = answer.message
     if message.choice is not None and not 0 <= message.choice < len(ask.choices):
         return Refusal.UNKNOWN_BUTTON
-    if message.choice is None and not message.form and not message.text.strip():
+    needs_no_words = message.form or (ask.accept_files and message.files)
+    if message.choice is None and not needs_no_words and not message.text.strip():
         return Refusal.NO_TEXT
     too_long = len(json.dumps(message.text, ensure_ascii=False).encode()) > limits.MAX_REPLY_BYTES
     return Refusal.TOO_LONG if too_long else None

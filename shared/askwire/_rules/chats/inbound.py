@@ -47,9 +47,10 @@ class InboundMessage(Model):
     text: str = ""
     # Who wrote the words: the sender, someone whom they forward, or an app that posts in their name.
     source: Literal["own", "forwarded", "app"] = "own"
-    files: tuple[InboundFile, ...] = ()
-    # True if it holds something that is in neither `text` nor `files`, such as a poll.
+    # True if it holds something that is not in `text`, such as a photo or a poll.
     unreadable: bool = False
+    # Set only if files are all that `text` leaves out. Whoever passes them on can ignore `unreadable`.
+    files: tuple[InboundFile, ...] = ()
     # True if the sender's app may have cut it off here, to send the rest as further messages.
     may_continue: bool = False
     # True if it may be the rest of the sender's previous message.
@@ -83,6 +84,11 @@ class InboundMessage(Model):
     def key(self) -> str:
         """Identifies the message among those of every chat."""
         return f"{self.chat.address}:{self.id}"
+
+    @property
+    def is_whole_with_files(self) -> bool:
+        """Whether its text and its files are all that it holds."""
+        return bool(self.files) or not self.unreadable
 
     @property
     def in_thread(self) -> bool:

@@ -11,11 +11,14 @@ from askwire._rules import limits
 from askwire._rules.chats.card import Card
 from askwire._rules.chats.chat import Chat, Posted
 from askwire._rules.chats.targets import Target
+from askwire._rules.content.content import mail_fields
+from askwire._rules.content.files import InboundFile
 from askwire._rules.forms.schema import to_schema
 from askwire._rules.parties import CALLER, Party, is_name
 from askwire._rules.times import moment
 from askwire._service.agents.identity import Identities
 from askwire._service.agents.inbox import Inboxes
+from askwire._service.files import Files
 from askwire._store.asks import Asks
 from askwire._store.config import ConfigStore
 from askwire._store.directory import Directory
@@ -33,6 +36,7 @@ class AgentChannel(Channel):
     asks: Asks
     directory: Directory
     config: ConfigStore
+    files: Files
 
     def resolve(self, target: Target) -> Chat:
         name = target.chat or ""
@@ -45,6 +49,13 @@ class AgentChannel(Channel):
 
     def account(self, handle: str) -> str | None:
         return handle if is_name(handle) else None
+
+    def all_parts(self, chat: Chat, card: Card) -> list[Card]:
+        """One message holds everything, since it only names its files."""
+        return [card]
+
+    def download(self, file: InboundFile) -> bytes:
+        return self.files.read(file.handle)
 
     def post(self, chat: Chat, card: Card) -> Posted:
         try:
@@ -82,6 +93,7 @@ class AgentChannel(Channel):
             choices=ask.choices or None,
             form=ask.form and to_schema(ask.form, ask.values_at(ask.version)),
             links=card.links or None,
+            **mail_fields(card),
         )
         if to.registration is None and card.ref:
             self.inboxes.start_turn(stored, ask.principal)

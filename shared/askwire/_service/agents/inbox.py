@@ -37,11 +37,13 @@ class Inboxes:
         stored = StoredMessage(
             message=message, sender=sender, to=to, order=f"{round(now * 1e6):018}-{id}", asks=asks
         )
-        # A question has to outlast the longest ask.
-        keep_s = max(self.retention_s(), limits.LONGEST_TIMEOUT_S)
         return self.mail.deliver(
-            stored, keep_s=keep_s, hidden_until=now + hidden_for_s if hidden_for_s else 0
+            stored, keep_s=self.keep_s(), hidden_until=now + hidden_for_s if hidden_for_s else 0
         )
+
+    def keep_s(self) -> int:
+        """Return how long mail is kept. A question has to outlast the longest ask."""
+        return max(self.retention_s(), limits.LONGEST_TIMEOUT_S)
 
     def start_turn(self, stored: StoredMessage, principal: Principal | None) -> None:
         """Begin a turn with a message, for an agent that is a function and has no inbox. Safe to repeat."""
@@ -54,6 +56,9 @@ class Inboxes:
             agent=stored.to.name,
             text=message.text,
             choices=message.choices or (),
+            fields=message.fields,
+            code=message.code,
+            files=message.files,
             form=message.form,
         )
         self.submit_turn(derived_id("mail", message.id), queued)

@@ -16,8 +16,12 @@ from askwire._rules.asks.outcomes import Receipt
 from askwire._rules.asks.receipts import receipt_for
 from askwire._rules.asks.requests import Send
 from askwire._rules.chats import targets
+from askwire._rules.chats.card import Card
 from askwire._rules.chats.chat import Chat, Failure
 from askwire._rules.chats.inbound import InboundMessage, Sender
+from askwire._rules.content.content import mail_fields
+from askwire._rules.content.files import InboundFile
+from askwire._rules.content.folder import Folder
 from askwire._rules.errors import RequestError
 from askwire._rules.parties import CALLER, Party, is_name
 from askwire._rules.queued_turn import ToMail
@@ -27,6 +31,7 @@ from askwire._service.agents.inbox import Inboxes
 from askwire._service.asks.answers import Answers
 from askwire._service.asks.hints import Hints
 from askwire._service.asks.statuses import Statuses
+from askwire._service.files import Files
 from askwire._store.asks import Asks
 from askwire._store.config import ConfigStore
 from askwire._store.mail import Mail
@@ -44,6 +49,7 @@ class AgentMail:
     asks: Asks
     identities: Identities
     inboxes: Inboxes
+    files: Files
     answers_at: Callable[[float], Answers]
     hints: Hints
     statuses: Statuses
@@ -146,11 +152,19 @@ class AgentMail:
     def _apply_answer(self, stored: StoredMessage, ref: str) -> Handled:
         """Apply a reply to its ask at the time that it was stored, so that a late retry still counts."""
         message, sender = stored.message, stored.sender
+        files = tuple(
+            InboundFile(handle=file.id, name=file.name, media_type=file.media_type, size=file.size)
+            for file in message.files
+        )
+        # A reply has no place for fields or code.
+        has_more = bool(message.fields or message.code)
         answer = InboundMessage(
             id=message.id,
             chat=chat_of(sender),
             sender=Sender(id=sender.id, name=sender.name),
             text=message.text,
+            unreadable=has_more or bool(files),
+            files=() if has_more else files,
             quoted=message.in_reply_to,
             ref=ref,
         )
@@ -165,9 +179,15 @@ class AgentMail:
         id = hashlib.sha256(f"{sender.chat_id}:{request.key or secrets.token_hex(16)}".encode()).hexdigest()[
             :24
         ]
-        content = {"text": request.text, "in_reply_to": request.in_reply_to, "links": request.links or None}
+        folder = Folder(id, keep_until=self.clock() + self.inboxes.keep_s())
+        content = {
+            "text": request.text,
+            "in_reply_to": request.in_reply_to,
+            "links": request.links or None,
+            **mail_fields(self.files.keep_content(request, folder).for_agent(Card(request.text))),
+        }
         stored = self.inboxes.write(sender, to, id=id, asks=None, hidden_for_s=hidden_for_s, **content)
-        if stored.to != to or stored.message.model_dump(include=set(content)) != content:
+        if stored.to != to or {name: getattr(stored.message, name) for name in content} != content:
             raise RequestError("key: was used with another request. Use a new key for a new message.")
         return stored
 

@@ -164,7 +164,7 @@ class Answers:
         if refusal:
             return Refused(refusal, ask, may_be_for_agent=match.may_be_for_agent(message, ask, refusal))
         logger.info("answered", status=ask.state.status)
-        left_out = message.unreadable and self.chats.first_time(message.key)
+        left_out = message.unreadable and ask.approval and self.chats.first_time(message.key)
         return Handled(counted=judge.has_counted(ask, message), hint=_REST_LEFT_OUT if left_out else None)
 
     def _hold(self, found: Match, message: InboundMessage) -> Result:

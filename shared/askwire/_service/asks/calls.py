@@ -18,6 +18,7 @@ from askwire._service.asks import gates as gate_lookups
 from askwire._service.asks.changes import Changes
 from askwire._service.asks.grants import Grants
 from askwire._service.asks.places import Places
+from askwire._service.files import Files
 from askwire._service.people import People
 from askwire._service.targets import Targets
 from askwire._service.telemetry import best_effort, logger
@@ -35,6 +36,7 @@ class AskCalls:
     people: People
     targets: Targets
     places: Places
+    files: Files
     changes: Changes
     grants: Grants
     scheduler: Scheduler
@@ -131,6 +133,9 @@ class AskCalls:
         """Store a new ask and start its execution. None if another call took the key first."""
         ask = self._new_ask(request, caller)
         logger.set_correlation_id(ask.ref)
+        if request.has_content and not ask.ended:
+            content = self.files.keep_content(request, ask.folder)
+            ask = ask.but(content=self.files.keep_description(content, ask.folder))
         self.on_new(ask)
         ask = self.grants.apply(ask)
         ask = ask if ask.ended else self._resolve_first(ask)

@@ -4,7 +4,7 @@ import random
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from askwire._channels.errors import Ambiguous, ChannelError, RateLimited, Transient
+from askwire._channels.errors import Ambiguous, ChannelError, RateLimited, Transient, nothing_shown
 from askwire._channels.registry import Channels
 from askwire._rules.asks import cards, create, deliver
 from askwire._rules.asks.ask import Ask, ref_of
@@ -15,6 +15,7 @@ from askwire._rules.chats.chat import Chat, Failure, Posted
 from askwire._service.asks.changes import Changes
 from askwire._service.asks.places import Places
 from askwire._service.asks.threads import Threads
+from askwire._service.files import Files
 from askwire._service.post import GiveUp, NotPosted, Poster, Redirect, Retry, Unconfirmed
 from askwire._service.targets import Targets
 from askwire._service.telemetry import best_effort, log_failure
@@ -39,6 +40,7 @@ class Deliveries:
     places: Places
     threads: Threads
     poster: Poster
+    files: Files
     clock: Clock
 
     def post_next_part(self, ask: Ask, index: int) -> Ask:
@@ -51,13 +53,19 @@ class Deliveries:
             return self._not_posted(ask, index, GiveUp(denied))
         try:
             channel = self.channels.get(chat.platform)
+            if ask.content and not self._is_ready_for_next_part(ask, index, chat):
+                return self._record(ask, lambda ask: deliver.awaiting_share(ask, index, self.clock()))
         except ChannelError as error:
-            return self._not_posted(ask, index, self.poster.after(error, chat, retry_until=ask.deadline))
+            failed = self.poster.after(error, chat, attempts=delivery.attempts + 1, retry_until=ask.deadline)
+            return self._not_posted(ask, index, failed)
         self.threads.before_posting(chat)
         if chat.fallback:
             self.chats.enter(chat.address, OpenAsk.of(ask, delivery), cap=None)
 
         def claim(ask: Ask) -> Ask:
+            # Another execution may have posted a part, and the next has not been checked.
+            if ask.content and ask.deliveries[index].messages != delivery.messages:
+                return ask
             parts = len(self.parts(ask, index))
             return deliver.claim(
                 ask, index, self.clock(), parts=parts, repost_window_s=channel.repost_window_s
@@ -68,9 +76,8 @@ class Deliveries:
             return ask
         # The claim may have met a newer version than the one that was read.
         chat = delivery.chat or chat
-        result = self.poster.post(
-            chat, self._current_part(ask, index), attempts=delivery.attempts, retry_until=ask.deadline
-        )
+        part = self.files.loaded(self._current_part(ask, index))
+        result = self.poster.post(chat, part, attempts=delivery.attempts, retry_until=ask.deadline)
         if isinstance(result, Posted):
             return self._posted(ask, index, chat, result)
         return self._not_posted(ask, index, result)
@@ -143,9 +150,25 @@ class Deliveries:
 
     def parts(self, ask: Ask, index: int, *, as_posted: bool = False) -> list[Card]:
         """The question as the messages that it takes in a delivery's chat."""
-        chat = ask.deliveries[index].chat
+        if (chat := ask.deliveries[index].chat) is None:
+            return []
         card = cards.question(ask, index, as_posted=as_posted)
-        return self.channels.get(chat.platform).parts(card) if chat else []
+        if ask.content:
+            content = self.files.content(ask.content)
+            card = content.for_agent(card) if chat.platform == "agent" else content.on(card)
+        return self.channels.get(chat.platform).all_parts(chat, card)
+
+    def _is_ready_for_next_part(self, ask: Ask, index: int, chat: Chat) -> bool:
+        """Load what the next part needs. The last is ready only once every upload is in the chat."""
+        parts, posted = self.parts(ask, index), ask.deliveries[index].messages
+        self.files.loaded(parts[len(posted)])
+        if len(posted) + 1 < len(parts):
+            return True
+        uploads = [message for part, message in zip(parts, posted, strict=False) if part.upload]
+        with nothing_shown():
+            return self.channels.use(
+                chat.platform, lambda channel: all(channel.is_shared(chat, upload) for upload in uploads)
+            )
 
     def last_part(self, ask: Ask, index: int) -> Card:
         """What the delivery's last message should show now. It is the only one that is ever edited."""

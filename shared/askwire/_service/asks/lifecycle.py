@@ -15,6 +15,7 @@ from askwire._rules.asks.outcomes import Outcome, Reply
 from askwire._service.asks.changes import Changes
 from askwire._service.asks.deliveries import Deliveries
 from askwire._service.asks.places import Places
+from askwire._service.asks.reply_files import ReplyFiles
 from askwire._service.execution import Execution
 from askwire._service.telemetry import best_effort, count, logger
 from askwire._store.asks import Asks
@@ -32,6 +33,7 @@ class Lifecycle(Execution[Ask]):
     asks: Asks
     channels: Channels
     deliveries: Deliveries
+    reply_files: ReplyFiles
     changes: Changes
     places: Places
     callbacks: Callbacks
@@ -63,9 +65,7 @@ class Lifecycle(Execution[Ask]):
         if action == "expire":
             return self.update(record, lambda ask: expire.expire(ask, now))
         if action == "settle":
-            return self.update(
-                record, lambda ask: accept.settle(ask) if schedule.next_step(ask, now).at <= now else ask
-            )
+            return self._settle(record, now)
         if action == "post":
             return self.deliveries.post_next_part(record, index)
         if action == "check":
@@ -118,6 +118,17 @@ class Lifecycle(Execution[Ask]):
             self.changes.record(ask)
             return approval_record.is_due(ask)
         return False
+
+    def _settle(self, ask: Ask, now: float) -> Ask:
+        """Make the outcome from the accepted answer, once its files are in the bucket."""
+        if ask.accepted and (file := accept.file_to_fetch(ask, now)):
+            return self.reply_files.store(ask, ask.accepted.answer.message, file)
+
+        def if_complete(ask: Ask) -> Ask:
+            is_due = schedule.next_step(ask, now).at <= now and not accept.file_to_fetch(ask, now)
+            return accept.settle(ask) if is_due else ask
+
+        return self.update(ask, if_complete)
 
     def _refresh(self, ask: Ask, index: int) -> Ask:
         edited = self._edit(ask, index)

@@ -12,6 +12,7 @@ from askwire._rules.asks.receipts import receipt_for
 from askwire._rules.asks.redeem import Redeem
 from askwire._rules.asks.requests import Lookup, Outgoing, Request, Send, Start
 from askwire._rules.chats.chat import Failure
+from askwire._rules.content.download import Download
 from askwire._rules.conversations.requests import BeginTurn, FinishTurn
 from askwire._rules.errors import AskwireError, RequestError, Unavailable
 from askwire._rules.model import did_you_mean
@@ -82,6 +83,7 @@ OPERATIONS: dict[str, tuple[type[Request], Callable[[Services, Any, str | None],
     "cancel": (Lookup, _cancel),
     "redeem": (Redeem, _redeem),
     "send": (Send, lambda services, request, name: _send(services, request, name).to_dict()),
+    "download": (Download, lambda services, request, _: services.reply_files.download(request).to_dict()),
     "register": (requests.Register, lambda services, request, _: services.agent_directory.register(request)),
     "whoami": (requests.AsAgent, lambda services, request, _: services.agent_directory.whoami(request)),
     "unregister": (
@@ -120,7 +122,7 @@ OPERATIONS: dict[str, tuple[type[Request], Callable[[Services, Any, str | None],
 
 def _admit(services: Services, request: Request, name: str | None) -> None:
     # The agents in the config are proved by their turns, and need no name to work with the asks they made.
-    in_a_turn = getattr(request, "turn", None) or isinstance(request, Lookup | Redeem)
+    in_a_turn = getattr(request, "turn", None) or isinstance(request, Lookup | Redeem | Download)
     if name is not None or not in_a_turn:
         callers.check_admitted(name, services.config.get())
 

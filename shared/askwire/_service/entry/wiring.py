@@ -29,6 +29,7 @@ from askwire._service.post import Poster
 from askwire._service.targets import Targets
 from askwire._store.approvals import Approvals
 from askwire._store.asks import Asks
+from askwire._store.bucket import Bucket
 from askwire._store.chats import Chats
 from askwire._store.config import ConfigStore
 from askwire._store.drafts import Drafts
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
     from askwire._service.agents.mail import AgentMail
     from askwire._service.asks.calls import AskCalls
     from askwire._service.asks.lifecycle import Lifecycle
+    from askwire._service.asks.reply_files import ReplyFiles
     from askwire._service.asks.send import ChatSends
     from askwire._service.conversations.agent_calls import AgentCalls
     from askwire._service.conversations.execution import ConversationExecution
@@ -52,6 +54,7 @@ if TYPE_CHECKING:
     from askwire._service.conversations.queue import TurnQueue
     from askwire._service.conversations.recovery import ConversationRecovery
     from askwire._service.conversations.traces import Traces
+    from askwire._service.files import Files
     from askwire._store.controls import Controls
     from askwire._store.conversations import Conversations
     from askwire._store.directory import Directory
@@ -67,6 +70,7 @@ class Services:
         stack: str,
         machine_arn: str,
         bus: str,
+        bucket: str,
         timeout_cap_s: float,
         aws: Callable[[str], Any],
         clock: Clock = time.time,
@@ -76,6 +80,7 @@ class Services:
         self.clock = clock
         self.aws = cache(aws)
         self.bus = OutcomeBus(self.aws, bus)
+        self.bucket = Bucket(self.aws, bucket, clock)
         self.callbacks = Callbacks(self.aws)
         self.ask_scheduler = Scheduler(self.aws, machine_arn)
         # The template names the conversations' machine like the asks'.
@@ -156,6 +161,12 @@ class Services:
 
         return Tokens(self.table)
 
+    @cached_property
+    def files(self) -> "Files":
+        from askwire._service.files import Files
+
+        return Files(self.bucket, self.channels)
+
     # --- Asks
 
     @cached_property
@@ -221,6 +232,7 @@ class Services:
             people=self.people,
             targets=self.targets,
             places=self.places,
+            files=self.files,
             changes=self.changes,
             scheduler=self.ask_scheduler,
             callbacks=self.callbacks,
@@ -243,6 +255,14 @@ class Services:
         )
 
     @cached_property
+    def reply_files(self) -> "ReplyFiles":
+        from askwire._service.asks.reply_files import ReplyFiles
+
+        return ReplyFiles(
+            asks=self.asks, bucket=self.bucket, files=self.files, poster=self.poster, clock=self.clock
+        )
+
+    @cached_property
     def lifecycle(self) -> "Lifecycle":
         from askwire._service.asks.deliveries import Deliveries
         from askwire._service.asks.lifecycle import Lifecycle
@@ -257,6 +277,7 @@ class Services:
             places=self.places,
             threads=self.threads,
             poster=self.poster,
+            files=self.files,
             clock=self.clock,
         )
         return Lifecycle(
@@ -265,6 +286,7 @@ class Services:
             asks=self.asks,
             channels=self.channels,
             deliveries=deliveries,
+            reply_files=self.reply_files,
             changes=self.changes,
             places=self.places,
             callbacks=self.callbacks,
@@ -310,6 +332,7 @@ class Services:
             asks=self.asks,
             identities=self.identities,
             inboxes=self.inboxes,
+            files=self.files,
             hints=self.hints,
             statuses=self.statuses,
             clock=self.clock,
@@ -428,6 +451,7 @@ class Services:
             asks=self.asks,
             directory=self.directory,
             config=self.config,
+            files=self.files,
         )
 
 
@@ -438,6 +462,7 @@ def from_environment() -> Services:
         stack=os.environ["ASKWIRE_STACK"],
         machine_arn=os.environ["ASKWIRE_MACHINE_ARN"],
         bus=os.environ["ASKWIRE_BUS"],
+        bucket=os.environ["ASKWIRE_BUCKET"],
         timeout_cap_s=float(os.environ["ASKWIRE_MAX_TIMEOUT_S"]),
         aws=clients.new_client,
     )

@@ -38,5 +38,6 @@ class Kind(ABC):
 
     def result(self, reply: Reply, *, here: bool) -> tuple[Ending, str]:
         """How the closed question shows its reply. Typed words are repeated only where they were said."""
-        said = reply.choice or (reply.text if here else None)
+        typed = " ".join((reply.text, *(f"📎 {file.name}" for file in reply.files))).strip()
+        said = reply.choice or (typed if here else None)
         return Ending.ACCEPTED, f"Answered by {reply.by.name}" + (f": {said}" if said else " in another chat")

@@ -18,10 +18,15 @@ _calls: set[tuple[str, str, str, bool]] = set()
 
 def install() -> None:
     enforce, extract_action = iam_evaluator.enforce, iam_actions.extract_iam_action
+    value_of = iam_evaluator._resolve_condition_key
 
     def action_as_on_aws(service: str, method: str, path: str, *request: Any) -> Any:
         known = (action for pattern, action in _ACTIONS_BY_PATH.items() if re.fullmatch(pattern, path))
         return next(known, None) or extract_action(service, method, path, *request)
+
+    def value_as_on_aws(key: str, *request: Any) -> Any:
+        # The emulator has no TLS, but the SDK calls that it stands in for always use it.
+        return "true" if key.lower() == "aws:securetransport" else value_of(key, *request)
 
     def enforce_and_record(
         key_id: str, action: str, service: str, region: str, resource_arn: str = "*", **context: Any
@@ -31,6 +36,7 @@ def install() -> None:
             _calls.add((principal, action, resource_arn, denial is None))
         return denial
 
+    iam_evaluator._resolve_condition_key = value_as_on_aws
     iam_evaluator.enforce = enforce_and_record
     iam_actions.extract_iam_action = action_as_on_aws
 
