@@ -2,11 +2,13 @@
 
 import csv
 import io
+import json
 
 import pytest
 
 from askwire import Client, NotApproved, RequestError, Unavailable
 from tests.support import WAIT_S, eventually
+from tests.workflows.rig import Machine
 
 CONFIG = """
 [home]
@@ -67,6 +69,38 @@ def test_an_approval_is_redeemed_once_and_exported(box, askwire, apply):
     assert (row["id"], row["question"], row["redeemed_by"]) == (id, "'=Deploy?", "ci")
     assert askwire("export", "--format", "jsonl", "--since", "2999-01-01").out == ""
     assert "not verified" in askwire("show", id).out
+
+
+def test_a_state_machine_asks_and_redeems_through_its_alias(box, askwire, apply):
+    def task(resource, payload, **rest):
+        parameters = {"FunctionName": "askwire-api:ci", "Payload": {"subject": "v42", **payload}}
+        return {"Type": "Task", "Resource": f"arn:aws:states:::{resource}", "Parameters": parameters, **rest}
+
+    ask = {"op": "approve", "target": "gate:prod", "text": "Deploy?", "task_token.$": "$$.Task.Token"}
+    redeem = {"op": "redeem", "id.$": "$.id", "gate": "prod"}
+    states = {
+        "Ask": task("lambda:invoke.waitForTaskToken", ask, Next="Redeem"),
+        "Redeem": task("lambda:invoke", redeem, OutputPath="$.Payload", Next="Again"),
+        "Again": task("lambda:invoke", redeem, End=True),
+    }
+    trust = {"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": {"Service": "states.amazonaws.com"}}
+    iam = box.session.client("iam")
+    role = iam.create_role(RoleName="release", AssumeRolePolicyDocument=json.dumps({"Statement": [trust]}))
+    iam.put_role_policy(
+        RoleName="release", PolicyName="ci", PolicyDocument=askwire("config", "policy", "ci").out
+    )
+    created = box.session.client("stepfunctions").create_state_machine(
+        name="release",
+        definition=json.dumps({"StartAt": "Ask", "States": states}),
+        roleArn=role["Role"]["Arn"],
+    )
+    machine = Machine(box, created["stateMachineArn"])
+
+    run = machine.start({})
+    box.chat("slack:#ops").next_message(WAIT_S).press("Approve", user="ana")
+
+    ended = machine.description(run)
+    assert (ended["error"], "used: " in ended["cause"]) == ("NotApproved", True)
 
 
 def test_doctor_checks_a_gates_people_and_chats_and_a_callers_alias(box, askwire, apply):

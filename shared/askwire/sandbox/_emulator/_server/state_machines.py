@@ -30,6 +30,8 @@ EXECUTION_NAME = re.compile(r'[^\s<>{}\[\]?*"#%\\^|~`$&,;:/\x00-\x1f\x7f-\x9f]{1
 # Set while someone waits for all work to end. It cuts retries' pauses short.
 hurry = threading.Event()
 _role: contextvars.ContextVar[str] = contextvars.ContextVar("role")
+_invoked_arn: contextvars.ContextVar[str] = contextvars.ContextVar("invoked_arn")
+_ministack_execution_record = lambda_svc._execution_record_for_config
 _ministack = SimpleNamespace(**vars(sfn))
 
 
@@ -40,6 +42,7 @@ def install() -> None:
     sfn._fail_execution = _fail_execution
     sfn._execute_task = _execute_task
     sfn._call_lambda = _call_lambda
+    lambda_svc._execution_record_for_config = _execution_record
     # ministack idles for 150 ms before each execution. Wait states go through _scaled_sleep.
     sfn.time = SimpleNamespace(**{**vars(time), "sleep": lambda seconds: None})
     sfn._scaled_sleep = lambda seconds: time.sleep(max(0, seconds))
@@ -95,12 +98,23 @@ def _fail_execution(execution: Json, error: str, cause: str) -> None:
 def _call_lambda(reference: str, event: object) -> Any:
     _, config, _ = lambda_svc._get_func_record_for_ref(reference)
     role = _role.get(None)
-    if config and role:
-        arn = reference if reference.startswith("arn:") else config["FunctionArn"]
-        if not iam.allows(role, "lambda:InvokeFunction", arn):
-            cause = f"{role} is not authorized to perform: lambda:InvokeFunction on resource: {arn}"
-            raise TaskError("Lambda.AWSLambdaException", cause)
-    return _ministack._call_lambda(reference, event)
+    if not config:
+        return _ministack._call_lambda(reference, event)
+    arn = config["FunctionArn"].rpartition(":function:")[0] + ":function:" + reference.split(":function:")[-1]
+    if role and not iam.allows(role, "lambda:InvokeFunction", arn):
+        cause = f"{role} is not authorized to perform: lambda:InvokeFunction on resource: {arn}"
+        raise TaskError("Lambda.AWSLambdaException", cause)
+    before = _invoked_arn.set(arn)
+    try:
+        return _ministack._call_lambda(reference, event)
+    finally:
+        _invoked_arn.reset(before)
+
+
+def _execution_record(function: Json, config: Json) -> Any:
+    """Give a task's function the ARN that the task invoked. ministack leaves its alias out."""
+    arn = _invoked_arn.get(None)
+    return _ministack_execution_record(function, {**config, "FunctionArn": arn} if arn else config)
 
 
 def _execute_task(state: Json, data: Any, execution: Json, context: Json) -> tuple[Any, str | None]:
