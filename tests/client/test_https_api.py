@@ -3,6 +3,7 @@
 import asyncio
 import json
 import math
+import random
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -11,7 +12,7 @@ import httpx
 import jsonschema
 import pytest
 
-from askwire import AsyncClient, Client, NotApproved, RequestError, Unavailable
+from askwire import AsyncClient, Client, File, NotApproved, RequestError, Unavailable
 from askwire._operator import tokens
 from askwire._rules import limits
 from askwire._rules.tokens import Token, digest_of
@@ -19,7 +20,7 @@ from askwire._store.tokens import CACHED_FOR_S, Tokens
 from askwire.integrations import tools
 from tests.agents.post import whole_table
 from tests.cli.conftest import askwire, offline  # noqa: F401
-from tests.support import PATIENT_S, WAIT_S
+from tests.support import PATIENT_S, WAIT_S, eventually
 
 OPENAPI = Path(__file__).parents[2] / "schemas" / "openapi.json"
 CONFIG = {
@@ -116,6 +117,21 @@ def test_the_two_variables_serve_both_clients_the_command_line_and_the_tools(var
     assert Client().wait(pending.id).text == "Blue"
     assert offline("wait", pending.id)[:2] == (0, "Blue\n")
     assert json.loads(tools.send_message(chat.target, "Thanks."))["status"] == "sent"
+
+
+@pytest.mark.slow
+def test_the_largest_content_goes_out_and_a_replys_file_comes_back(client, chat):
+    sent = random.Random(1).randbytes(limits.MAX_CONTENT_BYTES)
+    # More than one response can hold.
+    received = random.Random(2).randbytes(5_000_000)
+
+    pending = client.start(chat.target, "Sign?", PATIENT_S, files=[File("a.bin", sent)], accept_files=True)
+    (uploaded,) = eventually(lambda: [file for message in chat.messages for file in message.files])
+    (question,) = eventually(lambda: [message for message in chat.messages if "Sign?" in message.text])
+    question.reply("here", user="ana", files=[File("b.bin", received)])
+
+    assert uploaded.content == sent
+    assert client.download(client.wait(pending.id).files[0]) == received
 
 
 def test_agents_exchange_mail(client):
