@@ -105,11 +105,12 @@ class AwsTransport:
         if code.startswith("ExpiredToken"):
             return "The AWS credentials have expired. Sign in again, or use credentials that refresh."
         if code == "NoRegionError":
-            return "No AWS region is set. Set AWS_DEFAULT_REGION, or a region in your AWS profile."
-        if code == "NoCredentialsError":
             return (
-                "No AWS credentials were found. Set AWS_PROFILE, or try `askwire sandbox`, which needs none."
+                "No AWS region is set. Set AWS_DEFAULT_REGION, or a region in your AWS profile. "
+                "With no AWS account, run `askwire local`."
             )
+        if code == "NoCredentialsError":
+            return "No AWS credentials were found. Set AWS_PROFILE, or try `askwire local`, which needs none."
         return f"The stack {self.stack!r} could not be reached: {error}"
 
 
