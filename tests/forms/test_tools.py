@@ -1,11 +1,12 @@
 """A model's tools ask for one choice, several choices or a form."""
 
+import io
 import json
 from types import SimpleNamespace
 
 import pytest
 
-from askwire.integrations import tools
+from askwire.integrations import _terminal, tools
 from tests.forms.refunds import FILLED, Refund
 
 
@@ -47,3 +48,12 @@ def test_a_wrong_argument_asks_nobody(room, options):
     result = call(room, tools.ask_conversation, None, "slack", "?", **options)
 
     assert (result["status"], "Nobody was asked" in result["detail"]) == ("undelivered", True)
+
+
+def test_at_a_terminal_only_a_choice_or_its_number_answers(monkeypatch, capsys):
+    monkeypatch.setattr(_terminal, "_discard_input", lambda: None)
+    monkeypatch.setattr(_terminal, "_wait_for_input", lambda deadline: True)
+    monkeypatch.setattr("sys.stdin", io.StringIO("asia\n2\n"))
+
+    assert _terminal._prompt("Where?", ("eu", "us"), deadline=0) == "us"
+    assert "1. eu\n2. us" in capsys.readouterr().err
