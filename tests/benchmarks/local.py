@@ -13,7 +13,7 @@ from tests.support import WAIT_S
 ASKS = 2_000
 # It stops sooner on a slow machine, and reports how many asks it made.
 LONGEST_S = float(os.environ.get("BENCH_LOCAL_SECONDS", 900))
-WARM_UP_S, IDLE_S = 45, 25
+WARM_UP_S, SETTLE_S, IDLE_S = 45, 10, 30
 PLATFORMS = ("telegram", "slack")
 
 
@@ -68,7 +68,7 @@ def _ask(client, chats, platform):
 
 
 def _idle(pid):
-    time.sleep(10)
+    time.sleep(SETTLE_S)
     before = _cpu_s(pid)
     time.sleep(IDLE_S)
     share = (_cpu_s(pid) - before) / IDLE_S
@@ -94,5 +94,6 @@ def _resident_mb(pid):
 
 
 def _cpu_s(pid):
+    """User and system time, with that of workers that have ended."""
     stats = (Path(f"/proc/{each}/stat").read_text().rpartition(")")[2].split() for each in _family(pid))
-    return sum(int(fields[11]) + int(fields[12]) for fields in stats) / os.sysconf("SC_CLK_TCK")
+    return sum(int(ticks) for fields in stats for ticks in fields[11:15]) / os.sysconf("SC_CLK_TCK")
