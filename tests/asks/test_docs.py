@@ -78,3 +78,4 @@ def test_the_deploy_recipe_deploys_once_on_two_approvals_that_are_not_the_pusher
     assert [run(deploy, APPROVAL=approval).returncode for _ in range(2)] == [0, 7]
     assert (tmp_path / "deployed").read_text() == "done\n"
     eventually(lambda: f"Approved by {approvers} ·" in question.text)
+    assert "+ create web-2" in question.text

@@ -35,8 +35,6 @@ def of(ask: Ask) -> dict[str, Any]:
         "claimed_by": None if ask.asker else ask.asked_by,
         "gate": outcome.gate,
         "subject": ask.subject,
-        "tool": ask.tool and ask.tool.name,
-        "grant": ask.ref if grants.was_given(ask) and not used_grant else used_grant,
         "question": ask.text,
         "form_data": outcome.data,
         "rule": {
@@ -54,4 +52,6 @@ def of(ask: Ask) -> dict[str, Any]:
         "reason": getattr(outcome, "reason", None),
         "redeemed_at": used and timestamp(used.at),
         "redeemed_by": used and used.caller,
+        "tool": ask.tool and ask.tool.name,
+        "grant": ask.ref if grants.was_given(ask) and not used_grant else used_grant,
     }
