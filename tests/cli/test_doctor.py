@@ -148,3 +148,12 @@ def test_a_parameter_that_the_next_deployment_would_change_is_named(askwire):
     assert [check["detail"] for check in checks if check["subject"] == "parameters"] == [
         "The next `sam deploy` changes MaxTimeoutSeconds from '3600' to '7200'."
     ]
+
+
+def test_a_slack_app_without_the_file_scopes_gets_a_warning_and_the_fix(askwire, box):
+    box._chats.slack.revoke_scopes("files:read", "files:write")
+
+    ran = askwire("doctor")
+
+    assert "The app lacks files:read and files:write" in ran.out
+    assert "reinstall the app" in ran.out

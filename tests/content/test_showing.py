@@ -185,3 +185,16 @@ def test_an_agent_gets_the_exact_content_and_can_answer_with_a_file(world):
     assert [helper.download(file) for file in question.files] == [long.encode(), PDF.content]
     assert id not in question.model_dump_json()
     assert asker.download(world.outcome(id).files[0]) == b"fine"
+
+
+def test_an_agent_that_is_a_function_gets_the_content_in_its_turn(world):
+    def review(turn):
+        return f"{turn.fields} {turn.code} {turn.download(turn.files[0]).decode()}"
+
+    world.deploy_agent("askwire-agent-review", review)
+    settings = {"function": "askwire-agent-review", "description": "Reviews.", "start": "anyone"}
+    world.configure({"agents": {"review": settings}})
+
+    ask = world.client.start("agent:review", "Fine?", fields={"a": 1}, code="ls", files=[File("n.txt", "hi")])
+
+    assert world.outcome(ask.id).text == "{'a': '1'} ls hi"

@@ -70,12 +70,12 @@ class Play(World):
             self.time.sleep(pause_s)
         raise NeverShown
 
-    def answer(self, story, says, *, user="ana", how="press", target=None, after_s=1):
+    def answer(self, story, says, *, user="ana", how="press", target=None, after_s=1, **content):
         """Answer as a person would, who tries again if their app shows an error."""
         self.see(story, target)
         for pause_s in (after_s, 3):
             self.time.sleep(pause_s)
-            attempt = story.attempt(target or story.target, user, says, how=how)
+            attempt = story.attempt(target or story.target, user, says, how=how, **content)
             attempt.send(self.time.time)
             if attempt.acknowledged_at:
                 break

@@ -6,6 +6,7 @@ discovered from a clean run.
 
 from functools import partial
 
+from askwire import File
 from tests.reliability.sim import Fault
 from tests.reliability.stories import PLATFORMS, config_for, gate_in
 
@@ -129,3 +130,26 @@ def an_ask_at_a_gate_times_out(play, target):
 def the_policy_denies_it(play, target):
     play.ask(target)
     return [{"status": "undelivered", "reason": "policy"}]
+
+
+# These are the platforms on which a post in doubt may be made again.
+@scenario("slack", "discord")
+def a_file_is_uploaded_before_its_question(play, target):
+    story = play.ask(target, approval=True, code="plan", files=[File("cost.pdf", b"%PDF")])
+    try:
+        question = play.see(story)
+    finally:
+        uploads = [message for message in play.chats.chat(target).messages if message.files]
+        assert len(uploads) <= 1, "the file was posted twice"
+    assert [upload.key < question.key for upload in uploads] == [True], "the buttons came before the file"
+    play.answer(story, "Approve")
+    return [{"status": "reply", "approved": True}]
+
+
+@scenario("telegram")
+def a_reply_has_a_file(play, target):
+    story = play.ask(target, accept_files=True)
+    play.answer(story, "Here", how="reply", files=[File("r.pdf", b"%PDF")])
+    play.time.sleep(30)
+    assert play.client.download(play.record(story).outcome.files[0]) == b"%PDF"
+    return [{"status": "reply", "text": "Here"}]

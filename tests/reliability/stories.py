@@ -132,13 +132,13 @@ class Story:
         messages = self.chats.chat(target).messages
         return [each for each in messages if each.from_bot and f"{self.name}?" in each.text]
 
-    def attempt(self, target, user, says, *, how="press"):
+    def attempt(self, target, user, says, *, how="press", **content):
         """Press, reply or say something in a chat that shows the question. Its webhook is not yet sent."""
         question = self.questions(target)[0]
         user = question.chat.owner or user
         act = question.chat.say if how == "say" else getattr(question, how)
         account = self.chats.person(user, question.platform)
         means = _PLAIN_MEANINGS.get(says) if self.options.get("approval") else None
-        webhook = act(says, user=user, send=False)
+        webhook = act(says, user=user, send=False, **content)
         self.attempts.append(Attempt(user, account, target, says, how, webhook, means))
         return self.attempts[-1]

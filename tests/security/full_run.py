@@ -8,7 +8,7 @@ import secrets
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
-from askwire import Client, RequestError, Unavailable
+from askwire import Client, File, RequestError, Unavailable
 from askwire._rules.asks.ask import ref_of
 from askwire._store.controls import Controls
 from askwire._store.conversations import Conversations
@@ -54,6 +54,7 @@ class FullRun:
                 self.conversations,
                 self.every_platform,
                 self.approvals,
+                self.files,
                 self.gates,
                 self.workflows,
             )
@@ -88,7 +89,8 @@ class FullRun:
         sent = {
             platform: json.dumps(
                 [call.params for call in self.chats.calls(platform)]
-                + [hook.response.text for hook in self.chats.webhooks(platform) if hook.response]
+                + [hook.response.text for hook in self.chats.webhooks(platform) if hook.response],
+                default=repr,
             )
             for platform in platforms
         }
@@ -137,6 +139,14 @@ class FullRun:
         question.chat.say(words("Chatter"))
         assert self.client.cancel(ask.id).status == "cancelled"
         question.reply(words("Too late"))
+
+    def files(self):
+        content = {"fields": {words("Label"): words("value")}, "code": words("code")}
+        ask, question = self.start(
+            self.chats.add_chat("slack"), **content, files=[File(words("name"), words("sent"))]
+        )
+        question.reply(words("Here"), files=[File(words("name"), words("received"))])
+        assert self.client.download(self.client.wait(ask.id).files[0]) == words("received").encode()
 
     def approvals(self):
         ask, question = self.start(

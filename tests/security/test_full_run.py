@@ -16,6 +16,9 @@ NEVER_CALLED = {
         "RecoveryRole",
         "dynamodb:ListStreams",
     ): "Lambda asks for it in the role of a function that reads a stream.",
+    ("ApiRole", "s3:ListBucket"): "With it, S3 says that a file is missing, and not that access is denied.",
+    ("ApiRole", "s3:PutObjectTagging"): "S3 checks it on a PutObject with tags, which the emulator does not.",
+    ("LifecycleRole", "s3:PutObjectTagging"): "The same.",
 }
 ON_ANY_RESOURCE = {
     "dynamodb:ListStreams": "IAM has no resource for it.",

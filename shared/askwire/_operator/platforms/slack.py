@@ -10,12 +10,13 @@ from urllib.parse import quote
 
 from askwire._channels import http
 from askwire._channels.errors import ChannelError, Unauthorized
+from askwire._channels.slack import files
 from askwire._channels.slack.api import Api, Credentials
 from askwire._channels.slack.directory import Directory
 from askwire._operator import connecting
 from askwire._operator.connecting import Connected, Dialog, Secret, TokenRefused
 from askwire._operator.errors import SetupError
-from askwire._operator.findings import Finding, fault, ok
+from askwire._operator.findings import Finding, fault, ok, warning
 from askwire._operator.stack import Stack
 from askwire._rules.chats.chat import Chat
 
@@ -59,6 +60,7 @@ class Identity(NamedTuple):
     answer: dict[str, Any]
     missing_scopes: list[str]
     reads_user_groups: bool
+    missing_file_scopes: list[str]
 
     def __str__(self) -> str:
         return f"@{self.answer.get('user')} in {self.answer.get('team')}"
@@ -77,7 +79,7 @@ def app_manifest(name: str, webhook_url: str | None) -> dict[str, Any]:
             "app_home": {"messages_tab_enabled": True, "messages_tab_read_only_enabled": False},
             "bot_user": {"display_name": name, "always_online": True},
         },
-        "oauth_config": {"scopes": {"bot": [*SCOPES, _USER_GROUP_SCOPE]}},
+        "oauth_config": {"scopes": {"bot": [*SCOPES, *files.SCOPES, _USER_GROUP_SCOPE]}},
         "settings": {
             "event_subscriptions": {**address, "bot_events": list(EVENTS)},
             "interactivity": {"is_enabled": True, **address},
@@ -159,8 +161,12 @@ def check(stack: Stack, stored: str) -> Iterator[Finding]:
     yield ok("slack token", str(identity))
     if identity.missing_scopes:
         yield fault("slack scopes", f"The app lacks {', '.join(identity.missing_scopes)}.", _ADD_SCOPES)
+    elif identity.missing_file_scopes:
+        effect = "so no file can be sent or received, and long code takes several messages"
+        lacks = " and ".join(identity.missing_file_scopes)
+        yield warning("slack scopes", f"The app lacks {lacks}, {effect}.", _ADD_SCOPES)
     elif identity.reads_user_groups:
-        yield ok("slack scopes", f"All {len(SCOPES) + 1} are granted.")
+        yield ok("slack scopes", f"All {len(SCOPES) + len(files.SCOPES) + 1} are granted.")
     else:
         note = f"To name a user group in an ask, add {_USER_GROUP_SCOPE} too."
         yield ok("slack scopes", f"The {len(SCOPES)} required ones are granted. {note}")
@@ -194,7 +200,10 @@ def _identity(api: Api) -> Identity:
     response = api.call("auth.test", http.LOOKUP_TIMEOUT_S)
     granted = {scope.strip() for scope in response.headers.get("x-oauth-scopes", "").split(",")}
     return Identity(
-        response.body, [scope for scope in SCOPES if scope not in granted], _USER_GROUP_SCOPE in granted
+        response.body,
+        [scope for scope in SCOPES if scope not in granted],
+        _USER_GROUP_SCOPE in granted,
+        [scope for scope in files.SCOPES if scope not in granted],
     )
 
 
