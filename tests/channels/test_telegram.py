@@ -145,13 +145,13 @@ def test_a_struck_out_yes_approves_nothing(scene):
     assert scene.is_open(ask)
 
 
-def test_an_album_gets_one_hint_and_a_text_that_follows_at_once_counts(scene):
+def test_an_album_with_no_words_gets_one_hint_and_a_text_that_follows_at_once_counts(scene):
     chat = scene.direct(TELEGRAM)
     ask = scene.ask(chat, "What does the screen show?")
-    for caption in ("This", ""):
+    for _ in range(2):
         update = ask.question.reply("x", send=False).payload
         del update["message"]["text"]
-        update["message"] |= {"photo": [{"file_id": "1"}], "caption": caption, "media_group_id": "1"}
+        update["message"] |= {"photo": [{"file_id": "1"}], "media_group_id": "1"}
         scene.box.deliver("telegram", update)
     assert scene.is_open(ask)
 

@@ -117,3 +117,14 @@ def test_a_file_is_reached_only_by_its_id_and_expires_with_its_ask(world):
     world.time.sleep(60)
     with pytest.raises(RequestError, match="past its retention"):
         world.client.download(file)
+
+
+@pytest.mark.parametrize("target", TYPED)
+def test_a_voice_note_is_a_file(world, target):
+    id, question = world.ask(target, accept_files=True)
+
+    question.reply_with("voice")
+
+    (file,) = world.outcome(id).files
+    assert file.media_type.startswith("audio/")
+    assert len(world.client.download(file)) == file.size

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from askwire import File, RequestError
+from askwire._rules.config.config import Config
 from tests.content.plans import bot_messages, code_in, files_in, terraform_plan
 from tests.reliability.stories import PLATFORMS
 
@@ -193,7 +194,7 @@ def test_an_agent_that_is_a_function_gets_the_content_in_its_turn(world):
 
     world.deploy_agent("askwire-agent-review", review)
     settings = {"function": "askwire-agent-review", "description": "Reviews.", "start": "anyone"}
-    world.configure({"agents": {"review": settings}})
+    world.operator.config.put(Config.parse({"agents": {"review": settings}}))
 
     ask = world.client.start("agent:review", "Fine?", fields={"a": 1}, code="ls", files=[File("n.txt", "hi")])
 

@@ -72,7 +72,10 @@ def test_no_role_holds_a_permission_that_it_never_uses(deployment, evidence):
 
 
 def test_every_permission_is_on_the_stacks_own_resources(deployment):
-    wide = {grant.action for grant in grants.grants_of(deployment) if NAME not in grant.resource}
+    # A bucket's name has no room for all of the longest stack name.
+    own = (NAME, deployment.id_of("FilesBucket"))
+    held = grants.grants_of(deployment)
+    wide = {grant.action for grant in held if not any(name in grant.resource for name in own)}
 
     # The operator names the models, in a parameter.
     assert wide == {*ON_ANY_RESOURCE, "bedrock:InvokeModel"}

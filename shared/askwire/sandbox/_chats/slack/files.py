@@ -11,7 +11,7 @@ from typing import Any
 
 from askwire._rules.content.files import File
 
-from ..model import Message, Room, Shown, User
+from ..model import Media, Message, Room, Shown, User
 from ..server import Json, Request, Response
 from ..standin import media_type_of, present
 from ..traffic import Call, Refused
@@ -54,6 +54,21 @@ class Files(Workspace):
                 raw = self._with_files(message, self.bot, ids) | {"text": comment, "upload": True}
                 self.publish(message, raw, self.drawing().message(comment, []))
                 self.echo_back(room, raw)
+
+    def written(
+        self,
+        room: Room,
+        thread: str | None,
+        user: User,
+        text: str,
+        reply_to: Message | None,
+        media: Media | None,
+    ) -> Webhook:
+        webhook = super().written(room, thread, user, text, reply_to, media)
+        for listed in webhook.payload["event"].get("files", ()):
+            file = File(listed["name"], bytes(6448), listed["mimetype"])
+            self._files[listed["id"]] = _Stored(file.name, len(file.content), user, file, completed=True)
+        return webhook
 
     def files_sent(
         self,

@@ -51,6 +51,7 @@ class Network(StandIn):
         return self.secrets | {"username": self.bot.name}
 
     def populate(self) -> None:
+        self.hosted["sandbox-file"] = File("media", bytes(6448))
         self.privacy_mode = False  # on by default for a real bot
         self.admin_in: set[str] = set()  # the ids of the groups in which the bot is an admin
         self.polls = 0  # the number of getUpdates calls so far

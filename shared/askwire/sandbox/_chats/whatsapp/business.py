@@ -43,6 +43,7 @@ class Business(StandIn):
     def populate(self) -> None:
         self.home = self.direct_room(self.user(SAMPLE_USERS[0]))
         self.templates = {("hello_world", "en_US"): Template("Hello World")}
+        self.hosted[FILE["id"]] = File("media", bytes(6448))
         self.refuses_at_once = False  # a closed window fails the call, instead of sending a status later
         self.requires_proof = False  # the app's setting "Require app secret"
         self.quotes_by_user_id = False  # `context.id` embeds the business-scoped id, and so differs
