@@ -181,6 +181,14 @@ def test_arguments_that_change_during_the_pause_need_a_new_approval(agent, chat,
     assert agent.ran == []
 
 
+@pytest.mark.parametrize("framework", ["langchain", "pydantic_ai", "strands"])
+def test_a_misspelt_tool_name_does_not_leave_the_tool_unguarded(agent):
+    with pytest.raises(AssertionError, match="Did you mean 'drop_table'"):
+        agent.start(USERS, tools=["drop_tables"]).result()
+
+    assert agent.ran == []
+
+
 @pytest.mark.parametrize("framework", ADAPTERS)
 def test_the_manuals_example_works(agent, chat, framework):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/tool-approval.md").read_text(), re.DOTALL)

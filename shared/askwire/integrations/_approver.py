@@ -7,6 +7,7 @@
 """
 
 import asyncio
+import difflib
 import hashlib
 import json
 import os
@@ -99,6 +100,16 @@ class Approver:
 
     def covers(self, name: str) -> bool:
         return self._tools is None or name in self._tools
+
+    def check_tools(self, known: Collection[str]) -> None:
+        """Raise if a name in `tools` looks like a misspelling, which would leave the real tool unguarded.
+
+        A name that is merely unknown is accepted, since an agent can gain tools while it runs.
+        """
+        unguarded = [name for name in known if not self.covers(name)]
+        for name in sorted((self._tools or frozenset()) - {*known}):
+            for meant in difflib.get_close_matches(name, unguarded, n=1, cutoff=0.9):
+                raise RequestError(f"tools: the agent has no tool {name!r}. Did you mean {meant!r}?")
 
     def authorize(self, call: ToolCall) -> Edits:
         """Return once the call may run, exactly once. Raises `NotApproved`, or `Paused` if it may pause."""

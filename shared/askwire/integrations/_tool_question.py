@@ -1,5 +1,6 @@
 """How a tool call is shown. Every argument appears whole: in the form, in a field or in the code."""
 
+import dataclasses
 import json
 from collections.abc import Collection, Mapping
 from typing import Any
@@ -30,9 +31,11 @@ def content(call: ToolCall, secret: Collection[str], fields: Mapping[str, Any]) 
             labelled[name] = text
         else:
             rest[name] = value
-    question = f"Run {call.name}?"
     if rest and code:
-        return content(ToolCall(call.name, call.arguments, call.schema, setting=call.setting), secret, fields)
+        return content(dataclasses.replace(call, code=None), secret, fields)
+    question = f"Run {call.name}?"
+    if code and any(field.name in call.in_code for field in form.fields):
+        question += " An edit changes the values that run, but not the code shown."
     if len(rest) == 1 and _reads_as_code(*(only := next(iter(rest.items())))):
         question, code = f"{question} The code below is its argument {only[0]}.", only[1]
     elif rest:

@@ -31,6 +31,7 @@ def approval_middleware(
     approver = Approver(target, options, tools=tools, pause=pause)
 
     def covers(request: Any) -> bool:
+        approver.check_tools([tool.name for tool in request.runtime.tools])
         return approver.covers(request.tool_call["name"])
 
     def stop(request: Any, reason: NotApproved | Paused) -> Any:

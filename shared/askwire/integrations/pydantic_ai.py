@@ -31,6 +31,11 @@ def approval_capability(
 
     # A toolset runs after every hook, so it sees the arguments that the tool will get.
     class ApprovedToolset(WrapperToolset):  # type: ignore[misc]
+        async def get_tools(self, ctx: Any) -> Any:
+            found = await super().get_tools(ctx)
+            approver.check_tools(found)
+            return found
+
         async def call_tool(self, name: str, tool_args: dict[str, Any], ctx: Any, tool: Any) -> Any:
             if not approver.covers(name):
                 return await super().call_tool(name, tool_args, ctx, tool)

@@ -33,6 +33,7 @@ def approval_hook(
 
     async def before(event: Any) -> None:
         use = event.tool_use
+        approver.check_tools(event.agent.tool_names)
         if event.cancel_tool or not approver.covers(use["name"]):
             return
         try:

@@ -17,7 +17,7 @@ class Scripted(BaseChatModel):
     def bind_tools(self, tools, **kwargs):
         return self
 
-    def _generate(self, messages, **kwargs):
+    def _generate(self, messages, *args, **kwargs):
         calls = self.job.calls_after(sum(message.type == "tool" for message in messages))
         tool_calls = [{"id": id, "name": "drop_table", "args": arguments} for id, arguments in calls]
         return ChatResult(generations=[ChatGeneration(message=AIMessage("done", tool_calls=tool_calls))])

@@ -7,9 +7,8 @@ expiry, its revocation and each of its uses are decided by writes to one record,
 import hashlib
 import json
 
-from askwire._rules.asks import expire
 from askwire._rules.asks.ask import ALLOW, APPROVE, Ask, Delivery, Grant, Tool
-from askwire._rules.asks.outcomes import Reply
+from askwire._rules.asks.outcomes import Cancelled, Reply
 from askwire._rules.asks.requests import Start
 from askwire._rules.config.gates import GateSettings
 from askwire._rules.times import moment
@@ -88,7 +87,7 @@ def used(grant: Ask, call: Ask, now: float) -> Ask:
     uses = (*terms.uses, call.ref)
     grant = grant.but(grant=terms.but(uses=uses), vote_changes=grant.vote_changes + 1)
     grant = grant.noting(f"used by {call.ref}: call {len(uses)} of {MAX_CALLS}", now)
-    return expire.cancel(grant, now) if len(uses) >= MAX_CALLS else grant
+    return grant.settled(Cancelled(**grant.outcome_fields()), now) if len(uses) >= MAX_CALLS else grant
 
 
 def approved_under(call: Ask, grant: Ask, now: float) -> Ask | None:
