@@ -63,7 +63,7 @@ pins: $(BIN)/uv ## Pin what pyproject.toml asks for (ARGS=--upgrade moves existi
 		--python-platform x86_64-manylinux_2_34 -o $(PINS)requirements-dev.txt
 	$(compile) --group layer --python-version 3.13 --python-platform aarch64-manylinux_2_34 \
 		-c $(PINS)requirements-dev.txt -o $(PINS)shared/requirements.txt
-	$(compile) pyproject.toml tests/frameworks/requirements.in --python-version 3.11 \
+	$(compile) pyproject.toml --extra mcp tests/frameworks/requirements.in --python-version 3.11 \
 		--python-platform x86_64-manylinux_2_34 -o $(PINS)tests/frameworks/requirements.txt
 
 # Compiling keeps every pin that still fits, so a newer release alone is no drift.

@@ -27,7 +27,9 @@ async def test_a_repeat_with_the_same_key_is_the_same_message(box, pair, tool, a
     session = Session(caller, agent_key=me.key, hold_s=0, held=HeldCalls(1))
 
     async with mcp.Client(build(session), mode="legacy") as model:
-        results = [await model.call_tool(tool, {**arguments, "key": key}) for key in ("one", "one", "two")]
+        results = [
+            await model.call_tool(tool, {**arguments, "key": tool + key}) for key in ("one", "one", "two")
+        ]
 
     first, repeat, new = (result.structured_content["id"] for result in results)
     assert first == repeat != new

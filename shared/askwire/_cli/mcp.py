@@ -48,7 +48,10 @@ def mcp(
     if not http and (port is not None or host is not None):
         raise typer.BadParameter("--port and --host are for --http. Add it, or leave them out.")
     if find_spec("mcp") is None:
-        raise SetupError("The MCP server needs askwire's `mcp` extra. In a clone, run: pip install '.[mcp]'")
+        raise SetupError(
+            "The MCP server needs askwire's `mcp` extra, best in an environment of its own. "
+            "In a clone, run: pip install '.[mcp]'"
+        )
     client = AsyncClient(stack)
     if http:
         with _listen(host or _DEFAULT_HOST, _DEFAULT_PORT if port is None else port) as listener:
