@@ -14,6 +14,7 @@ from askwire._rules.content.files import File
 from .changes import Changes
 from .filling import Filling
 from .modals import Modal
+from .runs import Run
 from .server import Json
 from .webhooks import Webhook
 
@@ -35,6 +36,12 @@ def bare_links(text: str) -> list[Link]:
     return [Link(url, url) for url in URL.findall(text)]
 
 
+def with_bare_links(run: Run) -> list[Run]:
+    """Split a run, so that each address in it is a link."""
+    pieces = enumerate(re.split(f"({URL.pattern})", run.text))
+    return [Run(text, run.styles, text if index % 2 else None) for index, text in pieces if text]
+
+
 @dataclass
 class Shown:
     """A message as a platform's app would draw it."""
@@ -45,6 +52,8 @@ class Shown:
     mentions: list[str] = field(default_factory=list)
     code: list[str] = field(default_factory=list)  # the parts of `text` that are blocks of monospace
     files: list[File] = field(default_factory=list)
+    runs: list[Run] = field(default_factory=list)  # `text` with its styles, if it has any
+    descriptions: dict[str, str] = field(default_factory=dict)  # the second line of a button, by label
 
 
 @dataclass(eq=False)
@@ -117,7 +126,7 @@ class Message:
     or `@<group id>` for groups. A ping cannot be taken back, so an edit only adds to it.
     `buttons` holds the labels of those that call the bot; a button that opens a URL is in `links`.
     `code` holds the parts of `text` that are shown as blocks of monospace. Each of `files` has a `name` and
-    a `content`.
+    a `content`. `runs` is `text` in pieces, each with its `styles` and any `url`.
     """
 
     def __init__(
@@ -157,6 +166,8 @@ class Message:
         self.mentions: list[str] = []
         self.code: list[str] = []
         self.files: list[File] = []
+        self.runs: list[Run] = []
+        self.descriptions: dict[str, str] = {}
 
     def __repr__(self) -> str:
         return f"<Message from {self.author} in {self.chat.target}: {self.text!r} {self.buttons}>"
@@ -232,6 +243,7 @@ class Message:
         self.mentions = list(dict.fromkeys(self.mentions + shown.mentions))
         self.links = list(dict.fromkeys(shown.links))
         self.code, self.files = shown.code, shown.files or self.files
+        self.runs, self.descriptions = shown.runs or with_bare_links(Run(shown.text)), shown.descriptions
         self.raw, self.text, self.buttons = raw, shown.text, list(shown.buttons)
         self.version = self._standin.changes.bump()
 

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 
 from ..model import Link, Shown
+from ..runs import Run, Style, as_lines, line_start, styled, text_of, with_line_styles
 from ..server import Json
 
 _INNER = r"(?:\\.|[^\\])+?"
@@ -24,36 +25,54 @@ _MARKDOWN = re.compile(
     r"|^(?P<prefix>(?:#{1,3}|-#|>|>>>) )|^(?P<bullet> *[-*] )",
     re.DOTALL | re.MULTILINE,
 )
+_MARKS: dict[str, Style] = {"**": "bold", "__": "underline", "~~": "strike"}
+_PREFIXES: dict[str, Style] = {"#": "heading", "-": "small", ">": "quote"}
 
 
 def draw(raw: Json, names: Mapping[str, str]) -> Shown:
     """Return how a message looks. `names` maps the ids of users and channels to their names."""
     shown = Shown()
 
-    def markdown(text: str) -> str:
-        return _MARKDOWN.sub(token, text.strip())
+    def markdown(text: str) -> list[Run]:
+        return with_line_styles(tokens(text.strip()))
 
-    def token(match: re.Match[str]) -> str:
+    def tokens(text: str) -> list[Run]:
+        runs, done = [], 0
+        for match in _MARKDOWN.finditer(text):
+            runs += [Run(text[done : match.start()]), *token(match)]
+            done = match.end()
+        return [*runs, Run(text[done:])]
+
+    def token(match: re.Match[str]) -> list[Run]:
         if inner := match["strong"] or match["starred"] or match["scored"]:
-            return _MARKDOWN.sub(token, inner)
+            style = _MARKS.get(match["mark"]) if match["mark"] else "italic"
+            runs = [run for run in tokens(inner) if run.text]
+            return styled(runs, style) if style else runs
         if url := match["quiet"] or match["href"] or match["angled"] or match["url"]:
             label = match["label"] or url
             shown.links.append(Link(label, url))
-            return label
-        shown.code += filter(None, [match["block"]])
+            return [Run(label, url=url)]
+        if match["block"]:
+            shown.code.append(match["block"])
+            return styled([Run(match["block"])], "pre")
+        if match["code"]:
+            return styled([Run(match["code"])], "code")
+        if match["prefix"]:
+            return [line_start(_PREFIXES[match["prefix"][0]])]
         if match["id"]:
-            return match["sigil"][0] + names.get(match["id"], match["id"]).lstrip("#")
+            return [Run(match["sigil"][0] + names.get(match["id"], match["id"]).lstrip("#"))]
         if match["time"]:
-            return f"{datetime.fromtimestamp(int(match['time']), UTC):%Y-%m-%d %H:%M} UTC"
-        return "• " if match["bullet"] else match["escaped"] or match["block"] or match["code"] or ""
+            return [Run(f"{datetime.fromtimestamp(int(match['time']), UTC):%Y-%m-%d %H:%M} UTC")]
+        return [Run("• " if match["bullet"] else match["escaped"])]
 
     lines = [markdown(raw["content"])]
     for embed in raw["embeds"]:
-        lines += [embed.get("author", {}).get("name"), markdown(embed.get("title", ""))]
+        lines += [[Run(embed.get("author", {}).get("name") or "")], markdown(embed.get("title", ""))]
         lines.append(markdown(embed.get("description", "")))
         lines += [markdown(field[part]) for field in embed.get("fields", []) for part in ("name", "value")]
-        lines.append(embed.get("footer", {}).get("text"))
-    shown.text = "\n".join(filter(None, lines))
+        lines.append([Run(embed.get("footer", {}).get("text") or "")])
+    shown.runs = as_lines(lines)
+    shown.text = text_of(shown.runs)
 
     for button in (button for row in raw["components"] for button in row["components"]):
         label = button.get("label") or button["emoji"]["name"]

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 
 from ..model import URL, Link, Shown
+from ..runs import Run, Style, as_lines, styled, text_of
 from ..server import Json
 
 BROADCASTS = ("here", "channel", "everyone")
@@ -20,6 +21,7 @@ EMOJI = {
     "rocket": "🚀",
 }
 
+_RICH_STYLES: tuple[Style, ...] = ("bold", "italic", "underline", "strike", "code")
 _EMOJI_NAMES = {emoji: name for name, emoji in EMOJI.items()}
 _CONTROL = re.compile(rf"<([^<>\s|][^<>|]*)(?:\|([^<>]*))?>|({URL.pattern})")
 _STYLE = re.compile(r"(?<![^\s(])([*_~`])(?=\S)([^\n]*?\S)\1(?![^\s.,;:!?)])")
@@ -88,23 +90,31 @@ class Drawing:
         self._shown.text = self._mrkdwn(text, styles=markup, link_names=link_names)
         if blocks:
             self._shown.links.clear()
-            self._shown.text = "\n".join(filter(None, map(self._block, blocks)))
+            kinds_before = [None, *(block["type"] for block in blocks)]
+            self._shown.runs = as_lines(
+                styled(self._block(block), "quote") if before == "divider" else self._block(block)
+                for before, block in zip(kinds_before, blocks, strict=False)
+            )
+            self._shown.text = text_of(self._shown.runs)
         return self._shown
 
-    def _block(self, block: Json) -> str:
+    def _block(self, block: Json) -> list[Run]:
         match block["type"]:
             case "section" | "header":
                 if accessory := block.get("accessory"):
                     self._button(accessory, block)
-                return "\n".join(map(self._text, filter(None, [block.get("text"), *block.get("fields", [])])))
+                texts = filter(None, [block.get("text"), *block.get("fields", [])])
+                runs = [Run("\n".join(map(self._text, texts)))]
+                return styled(runs, "heading") if block["type"] == "header" else runs
             case "context":
-                return " ".join(self._text(element) for element in block["elements"] if "text" in element)
+                words = " ".join(self._text(element) for element in block["elements"] if "text" in element)
+                return styled([Run(words)], "small")
             case "rich_text":
-                return "\n".join(map(self._rich_part, block["elements"]))
+                return [run for part in block["elements"] for run in (Run("\n"), *self._rich_part(part))][1:]
             case "actions":
                 for element in block["elements"]:
                     self._button(element, block)
-        return ""
+        return []
 
     def _button(self, element: Json, block: Json) -> None:
         if element["type"] != "button":
@@ -140,10 +150,23 @@ class Drawing:
         self._link(unescape(label or code), unescape(code))
         return label or code
 
-    def _rich_part(self, part: Json) -> str:
-        text = "".join(map(self._rich, part["elements"]))
-        self._shown.code += [text] if part["type"] == "rich_text_preformatted" else []
-        return text
+    def _rich_part(self, part: Json) -> list[Run]:
+        if part["type"] == "rich_text_list":
+            return [
+                run for item in part["elements"] for run in (Run("• "), *self._rich_part(item), Run("\n"))
+            ]
+        runs = [
+            Run(
+                self._rich(element),
+                frozenset(style for style in _RICH_STYLES if element.get("style", {}).get(style)),
+                element.get("url"),
+            )
+            for element in part["elements"]
+        ]
+        if part["type"] == "rich_text_preformatted":
+            self._shown.code.append(text_of(runs))
+            return styled(runs, "pre")
+        return styled(runs, "quote") if part["type"] == "rich_text_quote" else runs
 
     def _rich(self, element: Json) -> str:
         match element["type"]:
@@ -162,8 +185,6 @@ class Drawing:
             case "date":
                 at = datetime.fromtimestamp(element["timestamp"], UTC)
                 return str(element.get("fallback") or f"{at:%Y-%m-%d %H:%M} UTC")
-            case "rich_text_section":  # an item of a list
-                return "• " + "".join(map(self._rich, element["elements"])) + "\n"
         return str(element["text"])
 
     def _user(self, user_id: str) -> str:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import Any
 from urllib.parse import urlsplit
 
 from ..model import URL, Link, Shown, User
+from ..runs import Run, Style
 from ..server import Json, Response
 from ..traffic import Refused
 
@@ -21,6 +23,16 @@ _STYLES = ("bold", "italic", "underline", "strikethrough", "spoiler", "blockquot
 _OPAQUE = ("code", "pre", "text_link", "text_mention", "custom_emoji", "date_time")
 # It finds these by itself, and ignores the sender's.
 _FOUND = ("mention", "bot_command", "url", "email", "hashtag", "cashtag", "phone_number")
+_DRAWN_AS: dict[str, Style] = {
+    "bold": "bold",
+    "italic": "italic",
+    "underline": "underline",
+    "strikethrough": "strike",
+    "code": "code",
+    "pre": "pre",
+    "blockquote": "quote",
+    "expandable_blockquote": "quote",
+}
 _FINDER = re.compile(
     rf"(?P<url>{URL.pattern})|(?<!\w)(?P<mention>@\w{{2,32}})\b|(?<![\w/<>])(?P<bot_command>/\w+(?:@\w+)?)(?![\w/])"
 )
@@ -138,13 +150,29 @@ def _buttons(markup: Json) -> list[Json]:
     return [button for row in markup.get("inline_keyboard", []) for button in row]
 
 
+def _runs(text: str, entities: list[Json]) -> list[Run]:
+    """Cut the text wherever an entity begins or ends."""
+    edges = {edge for each in entities for edge in (each["offset"], each["offset"] + each["length"])}
+    runs = []
+    for start, end in pairwise(sorted({0, *edges, units(text)})):
+        over = [each for each in entities if each["offset"] <= start < each["offset"] + each["length"]]
+        urls = (
+            each.get("url") or _covered(each, text) for each in over if each["type"] in ("text_link", "url")
+        )
+        styles = frozenset(_DRAWN_AS[each["type"]] for each in over if each["type"] in _DRAWN_AS)
+        runs.append(Run(_covered({"offset": start, "length": end - start}, text), styles, next(urls, None)))
+    return runs
+
+
 def draw(raw: Json, members: Iterable[User]) -> Shown:
     """Return how a message looks. A mention pings only a member of the chat."""
     shown = Shown(raw.get("text") or raw.get("caption", ""))
     names = {
         key: user.name for user in members for key in (f"@{user.name.lower()}", f"tg://user?id={user.id}")
     }
-    for entity in raw.get("entities") or raw.get("caption_entities", []):
+    entities = raw.get("entities") or raw.get("caption_entities", [])
+    shown.runs = _runs(shown.text, entities)
+    for entity in entities:
         covered = _covered(entity, shown.text)
         match entity["type"]:
             case "pre":

@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..model import Link, Shown, bare_links
+from ..model import Link, Shown, bare_links, with_bare_links
+from ..runs import Run, Style, line_start, styled, text_of, with_line_styles
 from ..server import Json, Response
 from ..traffic import Refused
 
@@ -34,6 +35,7 @@ MAX_BODY_CHARS = 1024  # for lists Meta's sources disagree, and this is the lowe
 
 # There is no escape character. Only monospace keeps these marks. A line that starts with "> " is a quote.
 _STYLE = re.compile(r"```((?s:.+?))```|(?<![^\s(])([*_~`])(?=\S)([^\n]*?\S)\2(?![^\s.,;:!?)])" r"|(?m:^> )")
+_MARKS: dict[str, Style] = {"*": "bold", "_": "italic", "~": "strike", "`": "code"}
 _PLACEHOLDER = re.compile(r"\{\{(\w+)\}\}")
 
 
@@ -63,9 +65,26 @@ def draw(params: Json, templates: Mapping[tuple[str, str], Template]) -> Shown:
         case other:
             raise refuse(100, f"The sandbox sends no message of type {other!r}.")
     shown.code = [match[1] for match in _STYLE.finditer(shown.text) if match[1]]
-    shown.text = _STYLE.sub(lambda match: match[1] or match[3] or "", shown.text)
+    shown.runs = _runs(shown.text)
+    shown.text = text_of(shown.runs)
     shown.links += bare_links(shown.text)
     return shown
+
+
+def _runs(text: str) -> list[Run]:
+    runs, done = [], 0
+    for match in _STYLE.finditer(text):
+        runs += with_bare_links(Run(text[done : match.start()]))
+        if match[1]:
+            runs += styled([Run(match[1])], "pre")
+        else:
+            runs += (
+                styled(with_bare_links(Run(match[3])), _MARKS[match[2]])
+                if match[3]
+                else [line_start("quote")]
+            )
+        done = match.end()
+    return with_line_styles([*runs, *with_bare_links(Run(text[done:]))])
 
 
 def _interactive(content: Json) -> Shown:
@@ -94,6 +113,7 @@ def _interactive(content: Json) -> Shown:
         case other:
             raise refuse(100, f"The sandbox sends no interactive message of type {other!r}.")
     kind = f"{content['type']}_reply"
+    shown.descriptions = {row["title"]: row["description"] for row in replies if row.get("description")}
     for reply in replies:
         shown.buttons.setdefault(
             reply["title"], {"type": "interactive", "interactive": {"type": kind, kind: reply}}
