@@ -93,8 +93,6 @@ def test_a_grant_covers_the_rest_of_its_run_and_no_other_run(agent, chat):
     run.result()
     assert [each["name"] for each in agent.ran] == ["users", "orders"]
 
-    for file in state_files(agent):
-        file.unlink()
     agent.start(USERS, grants=True)
     question(chat)
 
@@ -102,7 +100,7 @@ def test_a_grant_covers_the_rest_of_its_run_and_no_other_run(agent, chat):
 
 
 @every_framework
-def test_nothing_runs_after_kill_9_during_the_wait(agent, chat):
+def test_an_approval_after_kill_9_runs_nothing_and_passes_to_no_other_run(agent, chat):
     run = agent.start(USERS)
     asked = question(chat)
 
@@ -111,6 +109,9 @@ def test_nothing_runs_after_kill_9_during_the_wait(agent, chat):
     asked.press("Approve", user="ana")
 
     eventually(lambda: "Approved" in asked.text)
+    agent.start(USERS)
+
+    assert question(chat) is not asked
     assert agent.ran == []
 
 
@@ -143,6 +144,7 @@ def test_a_resume_is_no_approval_and_a_repeated_one_runs_nothing_again(agent, ch
     [second] = agent.resume().told()
 
     assert "dropped users_old" in first
+    assert "The approver changed" in first
     assert "result is unknown" in second
     assert agent.ran == [{**USERS, "name": "users_old"}]
     assert questions(chat) == [asked]

@@ -18,7 +18,7 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
-from askwire._cli.options import StackName
+from askwire._cli.options import AsJson, StackName
 from askwire._client.client import Client
 from askwire._rules import durations, limits
 from askwire._rules.errors import NotApproved, RequestError
@@ -67,6 +67,7 @@ def claude_code(
         Event, typer.Option(help="The event that the printed settings are for.")
     ] = Event.PERMISSION_REQUEST,
     stack: StackName = None,
+    as_json: AsJson = False,
 ) -> None:
     """Read a `PermissionRequest` or `PreToolUse` event on standard input, ask, and print the decision.
 
