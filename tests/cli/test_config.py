@@ -52,7 +52,7 @@ MISTAKES = {
     "Check its quotes": 'a = """' + '\\"""' * 100_000,
     "is empty": "\ufeff\r\n",
     "a Markdown fence": "```toml\n[home]\n```",
-    "is over 1 MB": "#" * 1_100_000,
+    "is over 16 MB": "#" * 17_000_000,
     "over 256 KB": "[aliases]\n" + "".join(f'a{n} = "slack:#{"x" * 300}"\n' for n in range(1000)),
 }
 

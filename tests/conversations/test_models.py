@@ -53,8 +53,8 @@ def complete(server):
             api=api, model=model, endpoint=server.url, input_price_usd=1, output_price_usd=1
         )
         if api == "bedrock":
-            return bedrock.complete(model, router.INSTRUCTIONS, lines, router.tools())
-        return openai.complete(model, router.INSTRUCTIONS, lines, router.tools(), api_key=None)
+            return bedrock.complete(model, router.instructions(), lines, router.tools())
+        return openai.complete(model, router.instructions(), lines, router.tools(), api_key=None)
 
     run.sent = []
     return run
@@ -207,7 +207,7 @@ def test_a_lax_servers_call_is_read_and_still_metered(complete, given, read):
 
     assert completion.line.calls[0].arguments == read
     assert completion.line.calls[0].id
-    assert completion.input_tokens > len(router.INSTRUCTIONS) // 4
+    assert completion.input_tokens > len(router.instructions()) // 4
 
 
 @pytest.mark.parametrize(

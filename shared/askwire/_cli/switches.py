@@ -48,12 +48,21 @@ def router(
     position: Annotated[
         Position | None, typer.Argument(metavar="[on|off]", help="Switch it first. That is audited.")
     ] = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="ALIAS", help="With `on`: use this one of `[models]` from now on.")
+    ] = None,
     stack: StackName = None,
     as_json: AsJson = False,
 ) -> None:
     """Show whether the router is on, its model's alias, and why it is not offered if it isn't."""
+    if model is not None and position is not Position.ON:
+        raise typer.BadParameter(
+            "goes with `on`, as in: askwire router on --model ALIAS", param_hint="--model"
+        )
     deployed = Stack(stack)
-    if position:
+    if model is not None:
+        switches.set_router_model(deployed, model)
+    elif position:
         switches.set_router(deployed, position is Position.ON)
     state = switches.router_state(deployed)
     if as_json:

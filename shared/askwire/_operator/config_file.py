@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 from askwire._operator.text_files import decode
 from askwire._rules.config.config import Config
 from askwire._rules.errors import RequestError
-from askwire._store.config import MAX_BYTES
+from askwire._store.config import items_of
 
 DEFAULT_NAME = "askwire.toml"
-MAX_FILE_BYTES = 1024 * 1024
+MAX_FILE_BYTES = 16 * 1024 * 1024
 MAX_DEPTH = 16
 
 # Strings and comments, inside which nothing is syntax. An unclosed one runs to its end, so that no
@@ -47,11 +47,9 @@ def read(path: str, defaults: Mapping[str, Any] | None = None) -> dict[str, Any]
         raise RequestError(f"{name} is empty. To have no settings on purpose, put a # comment in it.")
     data = {**(defaults or {}), **_parse(text, name)}
     try:
-        config = Config.parse(data)
+        items_of(Config.parse(data))
     except RequestError as error:
         raise RequestError("\n".join(f"{name}: {line}" for line in str(error).splitlines())) from None
-    if len(config.model_dump_json(exclude_defaults=True).encode()) > MAX_BYTES:
-        raise RequestError(f"{name}: its settings are over {MAX_BYTES // 1024} KB. Remove what is not used.")
     return data
 
 

@@ -11,7 +11,7 @@ from askwire._rules.conversations import access
 from askwire._rules.conversations.traces import AuditEntry
 from askwire._rules.errors import RequestError
 from askwire._rules.model import did_you_mean
-from askwire._rules.parties import ROUTER, Party
+from askwire._rules.parties import ROUTER
 from askwire._rules.queued_turn import ToRouter
 from askwire._store.asks import Asks
 from askwire._store.controls import Controls
@@ -52,26 +52,38 @@ def set_router(stack: Stack, on: bool) -> None:
         _withdraw_asks(stack, ROUTER)
 
 
+def set_router_model(stack: Stack, typed: str) -> None:
+    """Switch the router on and to another model. Naming the config's own undoes that switch."""
+    alias, config = typed.strip().lower(), stack.read_config()
+    if alias not in config.models:
+        near = did_you_mean(alias[:80], config.models)
+        raise RequestError(f"--model: {typed[:80]!r} is not under [models] in the live config.{near}")
+    _audit(stack, "router_on", ROUTER, detail=f"model {alias}")
+    Controls(stack.table).set_router_on(None if alias == config.router.model else alias)
+
+
 def router_state(stack: Stack) -> RouterState:
     config, switches = stack.read_config(), Controls(stack.table).switches()
-    model, why_not = access.router_model(config), access.router_not_offered(config, switches)
+    alias, why_not = access.router_alias(config, switches), access.router_not_offered(config, switches)
+    model = config.models.get(alias)
     if why_not is None and not config.agents:
         why_not = "the config has no [agents]"
     return RouterState(
         on=not switches.router_off,
         offered=why_not is None,
         why_not=why_not,
-        alias=config.router.model,
+        alias=alias,
         model=model.model if model else None,
         tools=config.router.tools.model_dump(),
         killed=sorted(switches.killed),
     )
 
 
-def _audit(stack: Stack, action: str, agent: str) -> None:
+def _audit(stack: Stack, action: str, agent: str, detail: str | None = None) -> None:
     """Write the audit entry. Call it before the change, so that no change goes unrecorded."""
     operator = stack.client("sts").get_caller_identity()["Arn"]
-    Journal(stack.table).audit(AuditEntry(at=time.time(), action=action, agent=agent, by=operator))
+    entry = AuditEntry(at=time.time(), action=action, agent=agent, detail=detail, by=operator)
+    Journal(stack.table).audit(entry)
 
 
 def _withdraw_asks(stack: Stack, agent: str) -> int:
@@ -81,7 +93,9 @@ def _withdraw_asks(stack: Stack, agent: str) -> int:
     """
 
     def is_its_own(ask: Ask) -> bool:
-        return isinstance(ask.then, ToRouter) if agent == ROUTER else ask.asker == Party(name=agent)
+        if agent == ROUTER:
+            return isinstance(ask.then, ToRouter)
+        return ask.asker is not None and ask.asker.name.lower() == agent
 
     asks = Asks(stack.table)
     still_open = [ask for ask in asks.scan() if not ask.ended and is_its_own(ask)]

@@ -19,7 +19,11 @@ class Controls:
     def switches(self) -> Switches:
         """Read the switches. They are never cached, so that a switch takes effect at the next check."""
         item = self._table.get("switches") or {}
-        return Switches(killed=frozenset(item.get("killed", ())), router_off=item.get("router_off", False))
+        return Switches(
+            killed=frozenset(item.get("killed", ())),
+            router_off=item.get("router_off", False),
+            router_model=item.get("router_model") or None,
+        )
 
     def set_killed(self, agent: str, killed: bool) -> None:
         change = f"{'ADD' if killed else 'DELETE'} #killed :agents SET #format = :format"
@@ -27,6 +31,11 @@ class Controls:
 
     def set_router_off(self, off: bool) -> None:
         self._table.update("switches", "SET #router_off = :off, #format = :format", off=off, format=FORMAT)
+
+    def set_router_on(self, model: str | None) -> None:
+        """Switch the router on and to this model, in one write. None means the config's model."""
+        change = "SET #router_off = :off, #router_model = :model, #format = :format"
+        self._table.update("switches", change, off=False, model=model or "", format=FORMAT)
 
     def turns_today(self, person: str) -> frozenset[str]:
         return frozenset((self._table.get(self._quota_pk(person)) or {}).get("turns", ()))

@@ -14,6 +14,8 @@ from askwire._rules.model import Input
 from askwire._rules.parties import MAX_BIO_CHARS, is_name
 
 ANYONE = "anyone"
+# As long as a function can run.
+_DEFAULT_TIMEOUT_S = 900
 
 
 def _name(text: str) -> str:
@@ -29,6 +31,12 @@ def _who_may_start(text: str) -> str:
 def _function(text: str) -> str:
     if not re.fullmatch(r"(arn:[\w-]+:lambda:[\w-]+:\d{12}:function:)?[\w-]{1,64}(:[\w$-]+)?", text):
         raise ValueError("must be a Lambda function's name or ARN.")
+    return text
+
+
+def _fingerprint(text: str) -> str:
+    if not re.fullmatch("[0-9a-f]{64}", text):
+        raise ValueError("must be the 64 hexadecimal digits that registering printed. It is not the key.")
     return text
 
 
@@ -48,7 +56,11 @@ ToolRule = Annotated[Literal["allow", "refuse", "ask"], Tidy]
 
 
 class AgentSettings(Input):
-    function: Annotated[str, _line(200), AfterValidator(_function)]
+    function: Annotated[str, _line(200), AfterValidator(_function)] | None = None
+    # In place of `function`: the hash of a registered agent's key. Its name alone could change hands.
+    fingerprint: Annotated[str, Tidy, AfterValidator(_fingerprint)] | None = None
+    # How long a registered agent has to answer a turn.
+    timeout_s: int = Field(default=_DEFAULT_TIMEOUT_S, ge=1, le=86_400)
     description: Annotated[str, _line(MAX_BIO_CHARS)]
     start: Annotated[
         tuple[Annotated[str, AfterValidator(_who_may_start)], ...], Field(max_length=limits.MAX_PEOPLE), Many
@@ -59,6 +71,14 @@ class AgentSettings(Input):
     policy: Policy = Field(default_factory=Policy)
     conversational: bool = True
     continue_from: Annotated[tuple[Annotated[str, Tidy], ...], Many] = ()
+
+    @model_validator(mode="after")
+    def _is_a_function_or_registered(self) -> Self:
+        if (self.function is None) == (self.fingerprint is None):
+            raise ValueError("needs either function, for a Lambda, or fingerprint, for a registered agent.")
+        if self.function and self.timeout_s != _DEFAULT_TIMEOUT_S:
+            raise ValueError("timeout_s is for a registered agent. A function has its Lambda's own timeout.")
+        return self
 
 
 class ModelSettings(Input):
@@ -85,6 +105,10 @@ class RouterTools(Input):
     list_startable: ToolRule = "allow"
     hand_over: ToolRule = "allow"
     delegate: ToolRule = "allow"
+
+    @property
+    def offered(self) -> list[str]:
+        return [name for name, rule in self if rule != "refuse"]
 
 
 class RouterSettings(Input):

@@ -1,10 +1,19 @@
 """The operator's config, as `askwire.toml` gives it."""
 
+import hashlib
 import re
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, field_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    SerializerFunctionWrapHandler,
+    ValidationError,
+    field_serializer,
+    field_validator,
+)
 
 from askwire._rules import limits
 from askwire._rules.chats import targets
@@ -23,9 +32,10 @@ from askwire._rules.config.agents import (
 from askwire._rules.config.gates import CallerSettings, GateSettings, ShortName
 from askwire._rules.errors import RequestError
 from askwire._rules.fields import Many
-from askwire._rules.model import Input, describe, did_you_mean
+from askwire._rules.model import Input, describe, did_you_mean, too_many
 from askwire._rules.parties import RESERVED_NAMES, ROUTER
 
+MAX_AGENTS = 10_000
 _MAX_MISTAKES_SHOWN = 50
 
 
@@ -93,7 +103,8 @@ class Config(Input):
     )
     callers: Annotated[dict[ShortName, CallerSettings], Distinct] = Field(default_factory=dict)
     gates: Annotated[dict[ShortName, GateSettings], Distinct] = Field(default_factory=dict)
-    agents: Annotated[dict[AgentName, AgentSettings], Distinct] = Field(default_factory=dict)
+    # A large stored config reads its agents on demand, so on an ask's path look one up, and never iterate.
+    agents: Annotated[Mapping[AgentName, AgentSettings], Distinct] = Field(default_factory=dict)
     models: Annotated[dict[AgentName, ModelSettings], Distinct] = Field(default_factory=dict)
     router: RouterSettings = Field(default_factory=RouterSettings)
     limits: Limits = Field(default_factory=Limits)
@@ -106,6 +117,8 @@ class Config(Input):
         except ValidationError as error:
             raise RequestError("\n".join(describe(error, cls))) from None
         # These checks are not validators, so that a stored config still loads when they get stricter.
+        if len(config.agents) > MAX_AGENTS:
+            raise RequestError(f"agents: {too_many(len(config.agents), MAX_AGENTS)}")
         mistakes = [
             *config._target_mistakes(),
             *config._pattern_mistakes(),
@@ -122,6 +135,13 @@ class Config(Input):
     def names(self) -> Names:
         return Names(aliases=self.aliases, home=self.home, people=self.people)
 
+    @property
+    def access_digest(self) -> str:
+        """A hash of the settings that decide who may start which agent. It reads no agent from storage."""
+        agents = getattr(self.agents, "digest", "")
+        sections = {"people", "groups", "limits"} if agents else {"people", "groups", "limits", "agents"}
+        return hashlib.sha256((agents + self.model_dump_json(include=sections)).encode()).hexdigest()
+
     def expand(self, target: str) -> targets.Target:
         return targets.expand(target, aliases=self.aliases, home=self.home, people=self.people)
 
@@ -132,6 +152,10 @@ class Config(Input):
             bots=tuple(bot for settings in found for bot in settings.bots),
             repeat_unconfirmed=any(settings.repeat_unconfirmed for settings in found),
         )
+
+    @field_serializer("agents", mode="wrap")
+    def _all_agents(self, agents: Mapping[str, AgentSettings], dump: SerializerFunctionWrapHandler) -> Any:
+        return dump(dict(agents))
 
     @field_validator("home", mode="before")
     @classmethod
@@ -237,12 +261,14 @@ class Config(Input):
     def _agent_mistakes(self) -> list[str]:
         mistakes = []
         for name, agent in self.agents.items():
+            if len(mistakes) >= _MAX_MISTAKES_SHOWN:
+                break
             if mistake := input_schema.schema_mistake(agent.input):
                 mistakes.append(f"agents.{name}.input: {mistake}")
             if name in RESERVED_NAMES:
                 mistakes.append(f"agents.{name}: that name is reserved. Choose another.")
             for other in agent.continue_from:
-                if other not in ("*", ROUTER, *self.agents):
+                if other not in ("*", ROUTER) and other not in self.agents:
                     near = did_you_mean(other, self.agents)
                     mistakes.append(f"agents.{name}.continue_from: {other!r} is not under [agents].{near}")
             for kind, entry in (parse_person(entry) for entry in agent.start if entry != ANYONE):

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from askwire._rules.config import input_schema
-from askwire._rules.config.agents import ModelSettings
 from askwire._rules.config.config import Config
 from askwire._rules.model import Model
 from askwire._rules.parties import ROUTER
@@ -17,6 +16,8 @@ STACK = "*"
 class Switches(Model):
     killed: frozenset[str] = frozenset()
     router_off: bool = False
+    # The alias that the operator has switched the router to, in place of the config's.
+    router_model: str | None = None
 
 
 class Denial(NamedTuple):
@@ -109,14 +110,16 @@ def over_quota(limit: int) -> Denial:
     return Denial("quota", f"you have used today's {limit} turns")
 
 
-def router_model(config: Config) -> ModelSettings | None:
-    return config.models.get(config.router.model)
+def router_alias(config: Config, switches: Switches) -> str:
+    return switches.router_model or config.router.model
 
 
 def router_not_offered(config: Config, switches: Switches) -> str | None:
     """Return why the router is not offered, or None if it is."""
-    if router_model(config) is None:
-        return f"the config has no [models.{config.router.model}]"
+    if (alias := router_alias(config, switches)) not in config.models:
+        return f"the config has no [models.{alias}]"
+    if not config.router.tools.offered:
+        return "the config refuses all of its tools"
     if switches.router_off:
         return "the operator has switched it off"
     return "its kill switch is thrown" if ROUTER in switches.killed else None

@@ -1,7 +1,5 @@
 """What becomes of a person's message to the bot: a queued turn, a hint, or nothing."""
 
-import hashlib
-
 from askwire._rules import limits
 from askwire._rules.asks.accept import CONTINUES_WITHIN_S
 from askwire._rules.chats.inbound import InboundMessage
@@ -66,5 +64,4 @@ def with_refusal(conversation: Conversation, config: Config, now: float) -> Conv
 
 
 def _period(config: Config, now: float) -> str:
-    access = config.model_dump_json(include={"agents", "people", "groups", "limits"})
-    return f"{now // _DAY_S:.0f}:{hashlib.sha256(access.encode()).hexdigest()[:12]}"
+    return f"{now // _DAY_S:.0f}:{config.access_digest[:12]}"

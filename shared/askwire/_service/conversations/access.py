@@ -1,6 +1,7 @@
 """Reading the facts that decide which agents a turn may start, and counting turns against their limits."""
 
 from dataclasses import dataclass
+from functools import cache
 
 from askwire._rules.config.agents import ANYONE
 from askwire._rules.conversations import access
@@ -25,12 +26,14 @@ class AccessChecks:
             *self.people.linked_accounts(principal.accounts),
             *([principal.agent] if principal.agent else ()),
         }
+        names_them = cache(lambda entry: self.people.includes(entry, own))
+        # Such a turn offers no other agent, so it costs the same however many there are.
+        is_for_one = turn.queued.how in ("mailed", "delegated", "resumed")
         permitted = frozenset(
             name
-            for name, agent in config.agents.items()
-            if principal.operator
-            or ANYONE in agent.start
-            or any(self.people.includes(entry, own) for entry in agent.start)
+            for name in ([turn.queued.agent or ""] if is_for_one else config.agents)
+            if (agent := config.agents.get(name))
+            and (principal.operator or ANYONE in agent.start or any(map(names_them, agent.start)))
         )
         budgeted = [name for name in permitted if config.agents[name].daily_budget_usd is not None]
         person = self._quota_holder(principal)

@@ -12,7 +12,7 @@ from askwire._rules.asks.callers import Caller
 from askwire._rules.asks.requests import Start
 from askwire._rules.config.agents import ModelSettings, model_secret
 from askwire._rules.conversations import admission, router
-from askwire._rules.conversations.access import AgentAccess, Denial, router_model
+from askwire._rules.conversations.access import AgentAccess, Denial, router_alias
 from askwire._rules.conversations.conversation import Conversation, turn_id
 from askwire._rules.conversations.router import Delegate, HandOver, ListStartable
 from askwire._rules.conversations.transcript import Completion, Line, ToolCall
@@ -61,11 +61,12 @@ class Router:
         return self._ask_model(conversation, turn, access)
 
     def _ask_model(self, conversation: Conversation, turn: Turn, access: AgentAccess) -> Turn:
-        alias, model = access.config.router.model, router_model(access.config)
+        alias, offered = router_alias(access.config, access.switches), access.config.router.tools.offered
+        model = access.config.models.get(alias)
         if model is None or router.is_exhausted(turn):
             return _no_agent_found(turn, access, "the model came to no answer")
         try:
-            completion = self._complete(alias, model, router.transcript(conversation.history, turn))
+            completion = self._complete(alias, model, router.transcript(conversation.history, turn), offered)
         except ModelFailed as error:
             return _no_agent_found(turn, access, str(error))
         cost = router.cost_usd(completion, model)
@@ -83,20 +84,21 @@ class Router:
         postscript = admission.agent_list(access, ROUTER) if len(turn.lines) == 1 else None
         return turn.finished(Output(status="answered", text=answer, postscript=postscript))
 
-    def _complete(self, alias: str, model: ModelSettings, lines: Sequence[Line]) -> Completion:
+    def _complete(
+        self, alias: str, model: ModelSettings, lines: Sequence[Line], offered: Sequence[str]
+    ) -> Completion:
+        instructions, tools = router.instructions(offered), router.tools(offered)
         if model.api == "bedrock":
             from askwire._llm import bedrock
 
-            return bedrock.complete(model, router.INSTRUCTIONS, lines, router.tools())
+            return bedrock.complete(model, instructions, lines, tools)
         from askwire._llm import openai
 
         try:
             stored = json.loads(self.secrets.get(model_secret(alias)) or "{}")
         except (SecretsUnavailable, ValueError):
             raise ModelFailed("the model's API key could not be read") from None
-        return openai.complete(
-            model, router.INSTRUCTIONS, lines, router.tools(), api_key=stored.get("api_key")
-        )
+        return openai.complete(model, instructions, lines, tools, api_key=stored.get("api_key"))
 
     def _use_tool(
         self, conversation: Conversation, turn: Turn, access: AgentAccess, key: str, call: ToolCall
@@ -108,9 +110,8 @@ class Router:
             )
             return router.with_result(turn, call, {"status": result.status, "text": result.text})
         if call.name not in router.ARGUMENTS:
-            return _refused(
-                turn, call, "tool", None, Denial("tool", f"the only tools are {', '.join(router.ARGUMENTS)}")
-            )
+            offered = ", ".join(access.config.router.tools.offered)
+            return _refused(turn, call, "tool", None, Denial("tool", f"the only tools are {offered}"))
         action = "list" if call.name == "list_startable" else call.name
         try:
             arguments = router.ARGUMENTS[call.name].model_validate(call.arguments)

@@ -80,7 +80,7 @@ class Turns:
     def _invoke(self, conversation: Conversation, turn: Turn) -> Conversation:
         """Invoke the agent. After a crash this runs again with a new secret, which voids the earlier one."""
         settings = self.config.get().agents.get(turn.agent or "")
-        if settings is None:
+        if settings is None or settings.function is None:
             return self._save(conversation, turn, turn.failed("it was removed from the config"))
         secret = f"{conversation.id}.{secrets.token_hex(24)}"
         ready = turn.with_secret(secret)
