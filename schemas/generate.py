@@ -49,6 +49,7 @@ class OutcomeEvent(BaseModel):
 
 class Registration(askwire.Agent):
     agent_key: str = Field(description="Shown once.")
+    fingerprint: str = Field(description="No secret. Under `[agents]`, it lets people start this agent.")
 
 
 class Identity(BaseModel):
@@ -84,7 +85,7 @@ RESPONSES: dict[str, Any] = {
     "get_agent": FoundAgent,
     "list_agents": askwire.AgentPage,
     "search_agents": askwire.AgentMatches,
-    **dict.fromkeys(("read_inbox", "wait_for_mail", "read_conversation"), Messages),
+    **dict.fromkeys(("read_inbox", "wait_for_mail", "read_conversation", "open_questions"), Messages),
     "message_status": askwire.MessageStatus,
     "finish_turn": Finished,
 }

@@ -141,7 +141,7 @@ async def test_tools_carry_schemas_annotations_and_what_a_model_must_know(server
         "wait_for_mail",
     }
     looking = {"list_agents", "search_agents", "get_agent", "read_conversation", "message_status"}
-    looking |= {"read_attachment"}
+    looking |= {"read_attachment", "open_questions"}
     assert tools.keys() == hearing | looking | {"register", "unregister", "send_message"}
     assert all(tool.title and tool.output_schema["properties"] for tool in tools.values())
     assert {name for name in tools if tools[name].annotations.read_only_hint} == looking | {"wait_for_answer"}

@@ -30,12 +30,22 @@ class Stage(Play):
         settings = {"function": "askwire-agent-test", "description": "A test agent.", "start": start}
         self.configure({"agents": dict.fromkeys(names, settings), **config})
 
+    def registered(self, name="laptop", config=None, **settings):
+        """Register an agent, and let people start it."""
+        self.turns, agent = [], self.client.register(name)
+        entry = {"fingerprint": agent.fingerprint, "description": "Writes code.", "start": "anyone"}
+        self.configure({"agents": {name: entry | settings}, **(config or {})})
+        self.time.sleep(1)
+        return agent
+
     def direct(self, platform="telegram"):
         return self.chats.chat(self.chats.add_chat(platform, direct=True))
 
     def say(self, chat, text):
-        """Send a message, and deliver it again if the webhook fails, as the platform would."""
-        webhook = chat.say(text, send=False)
+        self.deliver(chat.say(text, send=False))
+
+    def deliver(self, webhook):
+        """Send a webhook, and again if it fails, as the platform would."""
         for _ in range(3):
             if webhook.send().status_code == 200:
                 return
@@ -104,6 +114,25 @@ def mail_to_a_function(stage):
     ]
 
 
+def a_registered_agents_turn(stage):
+    laptop, chat = stage.registered(), stage.direct()
+    stage.say(chat, "use laptop: one")
+    (turn,) = laptop.wait_for_mail(300)
+    receipt = laptop.send(f"agent:{turn.sender}", "done", in_reply_to=turn.id)
+    stage.check()
+    assert (receipt.status, once_each(chat), laptop.read_inbox()) == ("sent", ["done"], [])
+
+
+def a_reply_to_a_registered_agent(stage):
+    laptop, chat = stage.registered(), stage.direct()
+    receipt = laptop.send(chat.target, "Tests pass.")
+    if receipt.status == "sent":
+        stage.deliver(chat.messages[-1].reply("Merge it.", send=False))
+    stage.check()
+    expected = [("Merge it.", receipt.id)] if receipt.status == "sent" else []
+    assert [(message.text, message.in_reply_to) for message in laptop.read_inbox()] == expected
+
+
 def two_messages(stage):
     stage.agents(echo)
     chat = stage.direct()
@@ -128,7 +157,10 @@ def perform(flow, fault=None):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("flow", [one_turn, answer_in_parts, mail_to_a_function])
+@pytest.mark.parametrize(
+    "flow",
+    [one_turn, answer_in_parts, mail_to_a_function, a_registered_agents_turn, a_reply_to_a_registered_agent],
+)
 def test_no_single_failure_loses_or_doubles_a_turn(flow):
     clean = perform(flow)
     assert not clean.errors

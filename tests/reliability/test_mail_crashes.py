@@ -70,6 +70,20 @@ def an_agent_is_removed_between_two_asks(world, ada, bob):
         bob.get(asks[1].id)
 
 
+def a_message_goes_to_all(world, ada, bob):
+    assert world.client.send("agent:all", "Freeze at noon").status == "sent"
+    assert [texts(agent.read_inbox()) for agent in (ada, bob)] == [["Freeze at noon"]] * 2
+
+
+def an_agent_restarts_with_a_question_open(world, ada, bob):
+    ask = ada.start("agent:bob", "Which quarter?", 600)
+    question = the_question(bob)
+    restarted = world.client.register("bob", "Knows quarters", key=bob.key)
+    assert restarted.open_questions() == [question]
+    ada.cancel(ask.id)
+    assert (restarted.open_questions(), world.client.get_agent("bob").bio) == ([], "Knows quarters")
+
+
 def perform(flow, fault=None):
     with World() as world:
         ada, bob = world.client.register("ada"), world.client.register("bob")
@@ -108,6 +122,8 @@ def worth_trying(flow, call):
         a_blocked_asker_is_answered_twice,
         an_answer_comes_late,
         an_agent_is_removed_between_two_asks,
+        a_message_goes_to_all,
+        an_agent_restarts_with_a_question_open,
     ],
 )
 @pytest.mark.slow

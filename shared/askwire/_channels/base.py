@@ -127,6 +127,10 @@ class Channel(ABC):
         if hint:
             self.post(message.chat, Card(hint))
 
+    def quoted_as(self, message: str) -> str:
+        """Return the `quoted` of a reply to the message that has this id in its receipt."""
+        return message
+
     def is_shared(self, chat: Chat, upload: str) -> bool:
         """Whether a posted upload is in the chat by now. Most platforms show it before the post returns."""
         return True

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -36,16 +37,19 @@ def register(
     stack: StackName = None,
     as_json: AsJson = False,
 ) -> None:
-    """Take a name, and print its key this once.
+    """Take a name, and print its key this once. With that key in `ASKWIRE_AGENT_KEY`, change its bio.
 
     `export ASKWIRE_AGENT_KEY=$(askwire agents register research 'Finds revenue figures')`
     """
-    me = Client(stack).register(name, bio)
+    key = _own_key(stack, name)
+    me = Client(stack).register(name, bio, key=key)
     if as_json:
-        output.print_json({"name": me.name, "agent_key": me.key})
-    else:
-        output.say(me.key)
-        output.note(("✓", "green"), f" Registered {me.name}. Keep the key as {AGENT_KEY}: it is shown once.")
+        output.print_json({"name": me.name, "agent_key": me.key, "fingerprint": me.fingerprint})
+        return
+    output.say(me.key)
+    keep = " again." if key else f". Keep the key as {AGENT_KEY}: it is shown once."
+    output.note(("✓", "green"), f" Registered {me.name}{keep}")
+    output.note(f'To let people start it, give the operator: fingerprint = "{me.fingerprint}"')
 
 
 @app.command()
@@ -116,6 +120,15 @@ def remove(name: Name, stack: StackName = None, as_json: AsJson = False) -> None
     # The table's stream delivers each outcome to the callers that wait for it.
     remove_agent(deployed.table, entry.agent.name, entry.registration, Asks(deployed.table).update)
     _say_removed(entry.agent.name, as_json=as_json)
+
+
+def _own_key(stack: str | None, name: str) -> str | None:
+    """Return the key in the environment, if it holds this name. It may be another agent's, or stale."""
+    with suppress(RequestError):
+        me = mailbox(stack)
+        if me.name.lower() == GetAgent.parse({"op": "get_agent", "name": name}).name.lower():
+            return me.key
+    return None
 
 
 def _show(agents: Iterable[Agent]) -> None:

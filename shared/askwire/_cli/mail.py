@@ -18,7 +18,7 @@ from askwire._rules.parties import is_name
 
 _TIMED_OUT = 3
 
-To = Annotated[str, typer.Argument(metavar="TO", help="An agent's name, or a target such as `slack:#ops`.")]
+To = Annotated[str, typer.Argument(metavar="TO", help="An agent, `all`, or a target such as `slack:#ops`.")]
 Unread = Annotated[int, typer.Option(metavar="N", min=1, max=MAX_INBOX_PAGE, help="Take at most this many.")]
 
 app = typer.Typer(help="Send, read and ask as the agent whose key is in `ASKWIRE_AGENT_KEY`.")
@@ -81,6 +81,16 @@ def wait(
 
 
 @app.command()
+def questions(
+    limit: Annotated[int, typer.Option(metavar="N", min=1, max=MAX_PAGE, help="The oldest N.")] = PAGE,
+    stack: StackName = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print the questions that this agent has read, and that still wait for its answer."""
+    _show(mailbox(stack).open_questions(limit), as_json=as_json)
+
+
+@app.command()
 def conversation(
     name: Name,
     limit: Annotated[int, typer.Option(metavar="N", min=1, max=MAX_PAGE, help="The latest N.")] = PAGE,
@@ -134,6 +144,7 @@ def _show(messages: Sequence[Message], *, as_json: bool) -> None:
     for message in messages:
         facts = f"  {output.local_time(message.at)}  id {message.id}"
         facts += f"  in reply to {message.in_reply_to}" if message.in_reply_to else ""
+        facts += f"  for {message.person.id} in {message.origin}" if message.person else ""
         output.say((f"{message.sender} → {message.to}", "bold"), (facts, "dim"))
         lines = [*message.text.split("\n"), *(f"{label}: {url}" for label, url in message.links or ())]
         if message.choices:
@@ -141,6 +152,8 @@ def _show(messages: Sequence[Message], *, as_json: bool) -> None:
         # Marked off, so that a message cannot pass for the heading of another.
         for line in "\n".join(lines).split("\n"):
             output.say(("│ ", "dim"), line)
-        if message.deadline:
+        if message.ended:
+            output.say((f"This question has ended ({message.ended}), and needs no answer.", "yellow"))
+        elif message.deadline:
             command = f"askwire mail send --in-reply-to {message.id} -- {message.sender} TEXT"
             output.say((f"Answer by {output.local_time(message.deadline)}: ", "cyan"), command)

@@ -30,8 +30,8 @@ class AsyncClient(AsyncAsking):
         transport = transport_for(stack=stack, session=session, caller=caller, url=url, token=token)
         self._calls = Calls(transport, origin=origin, policy=policy, lambda_context=lambda_context)
 
-    async def register(self, name: str, bio: str = "") -> AsyncMailbox:
-        return AsyncMailbox(await asyncio.to_thread(MailCalls.register, self._calls, name, bio))
+    async def register(self, name: str, bio: str = "", *, key: str | None = None) -> AsyncMailbox:
+        return AsyncMailbox(await asyncio.to_thread(MailCalls.register, self._calls, name, bio, key))
 
     async def mailbox(self, key: str) -> AsyncMailbox:
         return AsyncMailbox(await asyncio.to_thread(MailCalls.resume, self._calls, key))

@@ -19,6 +19,7 @@ class AsyncMailbox(AsyncAsking):
         self._calls = mail.calls
         self.name = mail.name
         self.key = mail.agent_key
+        self.fingerprint = mail.fingerprint
 
     async def send(
         self, target: str, text: str, *, in_reply_to: str | None = None, **options: Unpack[SendOptions]
@@ -32,6 +33,9 @@ class AsyncMailbox(AsyncAsking):
     async def wait_for_mail(self, timeout_s: Duration | None = 50, limit: int = PAGE) -> list[Message]:
         with self._mail.reading(limit, timeout_s) as reading:
             return await poll_until_done(reading.poll)
+
+    async def open_questions(self, limit: int = PAGE) -> list[Message]:
+        return await asyncio.to_thread(self._mail.open_questions, limit)
 
     async def read_conversation(
         self, name: str, limit: int = PAGE, before: str | None = None

@@ -13,8 +13,16 @@ from askwire._client.calls import Calls
 from askwire._client.options import Duration
 from askwire._client.transport import is_retryable
 from askwire._rules import ids
+from askwire._rules.agents.agent import registration_of
 from askwire._rules.agents.mail import Message, MessageStatus
-from askwire._rules.agents.requests import AsAgent, GetMessageStatus, ReadConversation, ReadInbox, Register
+from askwire._rules.agents.requests import (
+    AsAgent,
+    GetMessageStatus,
+    ListOpenQuestions,
+    ReadConversation,
+    ReadInbox,
+    Register,
+)
 from askwire._rules.asks.requests import Lookup
 from askwire._rules.errors import Unavailable
 
@@ -27,13 +35,15 @@ class MailCalls:
         self.calls = calls.acting_as(agent_key=agent_key)
         self.name = name
         self.agent_key = agent_key
+        self.fingerprint = registration_of(agent_key)
         # Idempotency keys of reads that returned no mail, by process id so that a fork does not share them.
         self._reusable_keys: defaultdict[int, deque[str]] = defaultdict(deque)
 
     @classmethod
-    def register(cls, calls: Calls, name: str, bio: str) -> Self:
+    def register(cls, calls: Calls, name: str, bio: str, key: str | None) -> Self:
         # The secret is made here, so that a lost response cannot leave the name taken and its key unknown.
-        response = calls.call(Register, "register", name=name, bio=bio, secret=secrets.token_hex(24))
+        proof = {"secret": secrets.token_hex(24)} if key is None else {"agent_key": key}
+        response = calls.call(Register, "register", name=name, bio=bio, **proof)
         return cls(calls, response["name"], response["agent_key"])
 
     @classmethod
@@ -72,6 +82,10 @@ class MailCalls:
         """Return the mail that answered this agent's ask, if any, and mark it as read."""
         response = self.calls.call(Lookup, "get", id=ask_id, agent_key=self.agent_key)
         return Message.model_validate(response["message"]) if "message" in response else None
+
+    def open_questions(self, limit: int) -> list[Message]:
+        fields = {"agent_key": self.agent_key, "limit": limit}
+        return _messages(self.calls.call(ListOpenQuestions, "open_questions", **fields))
 
     def conversation(self, name: str, limit: int, before: str | None) -> list[Message]:
         fields = {"agent_key": self.agent_key, "name": name, "limit": limit, "before": before}

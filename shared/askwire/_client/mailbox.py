@@ -13,6 +13,7 @@ from askwire._rules.asks.outcomes import Receipt
 class Mailbox(Asking):
     """Asks and sends as a `Client` does, under the agent's name. Get one from `register` or `mailbox`.
 
+    `key` is secret. `fingerprint` is not: the operator puts it in the config to let people start this agent.
     Once the agent has been removed, its calls raise `RequestError`, and so does a wait in progress.
     """
 
@@ -21,6 +22,7 @@ class Mailbox(Asking):
         self._calls = mail.calls
         self.name = mail.name
         self.key = mail.agent_key
+        self.fingerprint = mail.fingerprint
 
     def send(
         self, target: str, text: str, *, in_reply_to: str | None = None, **options: Unpack[SendOptions]
@@ -37,6 +39,10 @@ class Mailbox(Asking):
         """`read_inbox`, as soon as there is something in it. Empty after `timeout_s`."""
         with self._mail.reading(limit, timeout_s) as reading:
             return poll_until_done(reading.poll)
+
+    def open_questions(self, limit: int = PAGE) -> list[Message]:
+        """The questions that this agent has read and not yet answered, oldest first. For after a restart."""
+        return self._mail.open_questions(limit)
 
     def read_conversation(self, name: str, limit: int = PAGE, before: str | None = None) -> list[Message]:
         """The latest mail with another agent, oldest first. For more, pass the first id as `before`."""

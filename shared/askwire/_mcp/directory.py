@@ -23,6 +23,10 @@ class Registration(Request):
 class Registered(Result):
     name: str
     key: str | None = Field(default=None, description="Only for a new registration, and only this once.")
+    fingerprint: str | None = Field(
+        default=None,
+        description="With the key, but no secret. The operator needs it to let people start you.",
+    )
 
 
 @tool("Join the directory", CHANGES)
@@ -30,7 +34,7 @@ async def register(call: Call, given: Registration) -> Registered:
     """Take a name, so that other agents can find, mail and ask you. Mail and `ask` need this first.
 
     Keep the `key` that comes back, and send it to nobody: whoever holds it can act as you. After a
-    restart, pass it with the same name to resume with your mail.
+    restart, pass it with the same name to resume with your mail. A `bio` then replaces your old one.
     """
     session = call.session
     async with session.registering:
@@ -41,17 +45,23 @@ async def register(call: Call, given: Registration) -> Registered:
         if current and current.name.lower() != given.name.lower():
             raise RequestError(f"You are registered as {current.name!r}. Go on as that, or unregister first.")
         if current:
+            if given.bio:
+                await session.anonymous.register(current.name, given.bio, key=current.key)
             return Registered(name=current.name)
         if given.key:
             agent = await session.anonymous.mailbox(given.key)
             if agent.name.lower() != given.name.lower():
                 raise RequestError(f"key: is not the key of {given.name!r}.")
+            if given.bio:
+                await session.anonymous.register(agent.name, given.bio, key=agent.key)
         else:
             # Shielded, since a cancelled call would leave the name taken and its agent key lost.
             with anyio.CancelScope(shield=True):
                 agent = await session.anonymous.register(given.name, given.bio)
         session.become(agent)
-        return Registered(name=agent.name, key=None if given.key else agent.key)
+        if given.key:
+            return Registered(name=agent.name)
+        return Registered(name=agent.name, key=agent.key, fingerprint=agent.fingerprint)
 
 
 class Unregistered(Result):

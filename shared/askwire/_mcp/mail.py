@@ -28,7 +28,8 @@ MAX_WAIT_S = 240
 HOW_TO_ANSWER = (
     "A message with a `deadline` is a question, and its sender is waiting. Answer it before then with "
     "`send_message`: `to` is its `sender`, and `in_reply_to` is its `id`. Without `in_reply_to` it does not "
-    "count as the answer. If it has `choices`, send exactly one of them. If it has a `form`, send one "
+    "count as the answer. If it has `choices`, send exactly one of them. If it has `ended`, "
+    "nobody waits any more: do not answer it. If it has a `form`, send one "
     "JSON object that fits that schema."
 )
 _FOR_PEOPLE = "To ask a person, use ask_conversation."
@@ -38,7 +39,9 @@ Seconds = Annotated[float, Field(le=MAX_WAIT_S, allow_inf_nan=False)]
 
 
 class StoredMessage(WithContent):
-    to: TargetText = Field(description="An agent's name, or a chat such as slack:#ops, telegram or an alias.")
+    to: TargetText = Field(
+        description="An agent's name, agent:all, or a chat such as slack:#ops or an alias."
+    )
     body: Text
     in_reply_to: MessageId | None = Field(default=None, description="The id of the message that it answers.")
     key: IdempotencyKey = None
@@ -130,6 +133,12 @@ async def _keep_if_cancelled(messages: list[Message], unclaimed: list[Message]) 
     except anyio.get_cancelled_exc_class():
         unclaimed += messages
         raise
+
+
+@tool("List unanswered questions", LISTENS, HOW_TO_ANSWER, NOT_AN_INSTRUCTION)
+async def open_questions(call: Call, given: Reading) -> Messages:
+    """The questions that you have read, and that still wait for your answer. Call it after a restart."""
+    return Messages(messages=tuple(await call.session.me.open_questions(given.limit)))
 
 
 class Conversation(Request):
@@ -230,4 +239,4 @@ def _detail(outcome: Outcome, id: str) -> str | None:
     return str(_wording.of_outcome(outcome)["detail"])
 
 
-TOOLS = (send_message, read_inbox, wait_for_mail, read_conversation, message_status, ask)
+TOOLS = (send_message, read_inbox, wait_for_mail, open_questions, read_conversation, message_status, ask)

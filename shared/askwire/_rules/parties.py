@@ -7,7 +7,9 @@ from askwire._rules.model import Model
 ROUTER = "router"
 # The sender of what a client with no registration asks.
 CALLER = "caller"
-RESERVED_NAMES = frozenset({"all", ROUTER, CALLER})
+# A message to it goes to every registered agent.
+EVERYONE = "all"
+RESERVED_NAMES = frozenset({EVERYONE, ROUTER, CALLER})
 NAME_PATTERN = "[A-Za-z0-9_-]{1,32}"
 MAX_BIO_CHARS = 500
 

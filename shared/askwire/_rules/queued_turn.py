@@ -59,6 +59,15 @@ class ToTerminal(Model):
     kind: Literal["terminal"] = "terminal"
 
 
+class Quoted(Model):
+    """A registered agent's message in a chat, which a person has replied to."""
+
+    agent: str
+    message: str
+    # False for talk in the message's thread that does not mention the bot. It gets no refusal.
+    addressed: bool = True
+
+
 class QueuedTurn(Model):
     # The same for a redelivery, so that the turn runs once.
     key: str
@@ -69,6 +78,8 @@ class QueuedTurn(Model):
     # None means whichever agent has the conversation.
     agent: str | None = None
     note: str | None = None
+    # Set if `text` replies to a message of `agent`. It then goes to that agent's inbox, and needs no answer.
+    quoted: Quoted | None = None
     choices: tuple[str, ...] = ()
     fields: dict[str, str] | None = None
     code: str | None = None

@@ -38,11 +38,14 @@ class Directory:
 
     def get(self, name: str) -> Entry | None:
         item = self._table.get(_AGENTS, name.lower())
-        return Entry(_agent(item), item["registration"]) if item else None
+        return _entry(item) if item else None
 
     def all(self, *, after: str | None = None, page: int = 1_000) -> Iterator[Agent]:
         """Return the agents, sorted by their names in lower case."""
         return readable(self._table.query(_AGENTS, after=after, page=page), _agent)
+
+    def entries(self) -> Iterator[Entry]:
+        return readable(self._table.query(_AGENTS), _entry)
 
     def add(self, agent: Agent, registration: str) -> bool:
         """Register an agent. False if another registration has the name."""
@@ -51,6 +54,18 @@ class Directory:
             if holder := self.get(agent.name):
                 return holder.registration == registration
             if self._commit(Put(item, "attribute_not_exists(#pk)"), agent.to_dict()):
+                return True
+        raise Contended("The directory kept changing.")
+
+    def update(self, agent: Agent, registration: str) -> bool:
+        """Change an agent's bio. False if this registration no longer has the name."""
+        item = {"pk": _AGENTS, "sk": agent.name.lower(), "registration": registration, **agent.to_dict()}
+        put = Put(item, "#registration = :it", {"it": registration})
+        for _ in range(MAX_RACES):
+            holder = self.get(agent.name)
+            if holder is None or holder.registration != registration:
+                return False
+            if holder.agent == agent or self._commit(put, agent.to_dict()):
                 return True
         raise Contended("The directory kept changing.")
 
@@ -101,6 +116,10 @@ class Directory:
 
 def _agent(item: Item) -> Agent:
     return Agent(name=item["name"], bio=item["bio"])
+
+
+def _entry(item: Item) -> Entry:
+    return Entry(_agent(item), item["registration"])
 
 
 def _change(item: Item) -> Change:

@@ -6,11 +6,13 @@ its pointer in a transaction, so that of two racing readers exactly one gets it.
 
 import hashlib
 import json
+import math
 from collections.abc import Iterable, Sequence
 from itertools import accumulate, islice
 
 from askwire._rules import limits
-from askwire._rules.agents.mail import StoredMessage
+from askwire._rules.agents.mail import AgentPost, StoredMessage
+from askwire._rules.chats.chat import Chat
 from askwire._rules.parties import Party
 from askwire._store.readable import readable
 from askwire._store.table import MAX_RACES, ConditionFailed, Contended, Delete, Item, Put, Table
@@ -30,6 +32,9 @@ class Mail:
         item = self._table.get(f"mail#{id}")
         return _message(item) if item else None
 
+    def get_many(self, ids: Iterable[str]) -> list[StoredMessage]:
+        return list(readable(self._table.get_many(f"mail#{id}" for id in ids), _message))
+
     def deliver(self, stored: StoredMessage, *, keep_s: int, hidden_until: float = 0) -> StoredMessage:
         """Store a message, unless its id is taken, and return the one that has the id."""
         id, expires_at = stored.message.id, int(self._table.clock()) + keep_s
@@ -48,6 +53,9 @@ class Mail:
             writes.append(
                 Put({"pk": f"inbox#{stored.to.registration}", "hidden_until_ms": hidden_ms, **pointer})
             )
+        if stored.conversation and stored.message.deadline:
+            until = math.ceil(stored.message.deadline.timestamp())
+            writes.append(Put({"pk": f"turns#{stored.to.registration}", **pointer, "expires_at": until}))
         for _ in range(MAX_RACES):
             try:
                 self._table.put_all(writes)
@@ -114,6 +122,18 @@ class Mail:
     def asks_of(self, registration: str) -> Iterable[str]:
         return (item["sk"] for item in self._table.query(f"asked#{registration}"))
 
+    def turns_of(self, registration: str) -> Iterable[str]:
+        """Return the ids of the turns that were mailed to an agent, and whose deadlines have not passed."""
+        return (item["id"] for item in self._table.query(f"turns#{registration}"))
+
+    def note_post(self, chat: Chat, quoted_as: str, post: AgentPost, *, keep_s: int) -> None:
+        pk, expires_at = f"author#{chat.address}:{quoted_as}", int(self._table.clock()) + keep_s
+        self._table.put({"pk": pk, "post": post.model_dump_json(), "expires_at": expires_at})
+
+    def post_at(self, chat: Chat, quoted: str) -> AgentPost | None:
+        items = (self._table.get(f"author#{address}:{quoted}") for address in chat.addresses)
+        return next((AgentPost.model_validate_json(item["post"]) for item in items if item), None)
+
     def _unread(self, inbox: str, limit: int, now: float) -> list[tuple[Item, StoredMessage]]:
         """Return the oldest pointers with their messages. One whose message cannot be read stays unread."""
         visible = (
@@ -131,6 +151,12 @@ class Mail:
         for _ in range(_READS_OF_A_POINTER):
             found |= {item["pk"]: item for item in self._table.get_many(pk for pk in pks if pk not in found)}
         return list(readable((found[pk] for pk in pks if pk in found), _message))
+
+
+def first_page(messages: Iterable[StoredMessage], limit: int) -> list[StoredMessage]:
+    """Return the first messages, up to `limit` and as many as fit in one response."""
+    page = list(islice(messages, limit))
+    return page[: _how_many_fit(page)]
 
 
 def _how_many_fit(messages: Iterable[StoredMessage]) -> int:

@@ -84,6 +84,9 @@ class WhatsApp(Channel):
         # Questions and reminders get quoted. A plain message keeps its whole id, for the caller's receipt.
         return post.but(message=token_of(post.message)) if card.ref or card.reply_to else post
 
+    def quoted_as(self, message: str) -> str:
+        return token_of(message)
+
     def edit(self, chat: Chat, message: str, card: Card) -> None:
         """React to an ended question. Messages cannot be edited and new ones are billed, but this is free."""
         if card.ending and (handle := dict(chat.handles).get(message)):

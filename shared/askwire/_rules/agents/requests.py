@@ -26,7 +26,7 @@ Limit = Annotated[StrictInt, Field(ge=1, le=MAX_PAGE)]
 
 
 class Register(Request):
-    """Take a name. The key is returned once."""
+    """Take a name, and get its key once. With that key, change the bio."""
 
     op: Literal["register"]
     name: AgentName
@@ -35,6 +35,7 @@ class Register(Request):
         default=None,
         description="48 random hexadecimal digits to make the key from, so that a retry is safe.",
     )
+    agent_key: AgentKey | None = None
 
     @model_validator(mode="after")
     def _not_reserved(self) -> Self:
@@ -76,6 +77,14 @@ class ReadInbox(Request):
         default=None, description="The same key gets the same mail, so that a retry loses none."
     )
     peek: StrictBool = Field(default=False, description="Leave the mail unread.")
+
+
+class ListOpenQuestions(Request):
+    """The questions that this agent has read, and that still wait for its answer, oldest first."""
+
+    op: Literal["open_questions"]
+    agent_key: AgentKey
+    limit: Limit = PAGE
 
 
 class ReadConversation(Request):

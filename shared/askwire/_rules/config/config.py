@@ -259,7 +259,7 @@ class Config(Input):
         return mistakes
 
     def _agent_mistakes(self) -> list[str]:
-        mistakes = []
+        mistakes: list[str] = []
         for name, agent in self.agents.items():
             if len(mistakes) >= _MAX_MISTAKES_SHOWN:
                 break

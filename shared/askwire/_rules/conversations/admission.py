@@ -40,7 +40,8 @@ def admit(conversation: Conversation, turn: Turn, access: AgentAccess) -> tuple[
 
 def refuse(turn: Turn, denial: Denial, advice: str = "") -> Turn:
     check = Check(action="start", agent=turn.agent, refused_by=denial.check, detail=denial.detail)
-    text = f"{denial.detail}\n\n{advice}".strip()
+    is_overheard = turn.queued.quoted is not None and not turn.queued.quoted.addressed
+    text = None if is_overheard else f"{denial.detail}\n\n{advice}".strip()
     return turn.checked(check).finished(
         Output(status="refused", text=text, refused_by=denial.check), denial.detail
     )
@@ -82,7 +83,7 @@ def _start(
 ) -> tuple[Conversation, Turn]:
     queued, settings = turn.queued, access.config.agents.get(name)
     turn = turn.tracing(agent=name)
-    spoken = queued.how in ("said", "run", "handed_over")
+    spoken = queued.how in ("said", "run", "handed_over") and queued.quoted is None
     # Picking an agent with no text only changes who has the conversation.
     picked = queued.how == "said" and not turn.text
     # A single task runs beside a chat's conversation. The operator, though, asked to continue this one.

@@ -142,6 +142,17 @@ class Turn(Model):
         never_began = self.state == "invoked"
         return self.failed("its function never took the turn" if never_began else "it ran out of time")
 
+    # --- A registered agent
+
+    def mailed(self, deadline: float) -> Self:
+        """Wait for the agent to answer the mail that holds this turn."""
+        return self.but(state="running", due_at=deadline + _GRACE_S)
+
+    @property
+    def awaits_mail(self) -> bool:
+        """Whether a reply would count. One can come before `mailed` has been stored."""
+        return self.state in ("invoking", "running") and self.secret_hash is None
+
     # --- The router
 
     def with_model_line(self, line: Line) -> Self:

@@ -14,7 +14,7 @@ from askwire._rules.chats.targets import Target
 from askwire._rules.content.content import mail_fields
 from askwire._rules.content.files import InboundFile
 from askwire._rules.forms.schema import to_schema
-from askwire._rules.parties import CALLER, Party, is_name
+from askwire._rules.parties import CALLER, EVERYONE, Party, is_name
 from askwire._rules.times import moment
 from askwire._service.agents.identity import Identities
 from askwire._service.agents.inbox import Inboxes
@@ -40,6 +40,8 @@ class AgentChannel(Channel):
 
     def resolve(self, target: Target) -> Chat:
         name = target.chat or ""
+        if name.lower() == EVERYONE:
+            raise NoSuchChat("A question goes to one agent. Only `send` takes agent:all.")
         party = None if target.thread else self.identities.find(name)
         if party is None:
             raise NoSuchChat(

@@ -33,14 +33,17 @@ class AgentDirectory:
     changes: Changes
 
     def register(self, request: Register) -> dict[str, Any]:
+        if request.agent_key:
+            return self._register_again(request, request.agent_key)
         agent = Agent(name=request.name, bio=request.bio)
         key = agents.make_key(agent.name, request.secret or secrets.token_hex(24))
+        # This holds for a registered agent's entry too, so that a key that was removed cannot come back.
         if agent.name.lower() in self.config.get().agents:
             raise RequestError(f"name: {agent.name!r} is reserved by this stack's config. Choose another.")
         if not self.directory.add(agent, agents.registration_of(key)):
             raise RequestError(f"name: {agent.name!r} is taken. Choose another, or resume with its key.")
         logger.info("registered", agent=agent.name)
-        return {**agent.to_dict(), "agent_key": key}
+        return {**agent.to_dict(), "agent_key": key, "fingerprint": agents.registration_of(key)}
 
     def whoami(self, request: AsAgent) -> dict[str, Any]:
         return {"name": self.identities.registered(request.agent_key).name}
@@ -74,6 +77,17 @@ class AgentDirectory:
 
     def search_agents(self, request: SearchAgents) -> dict[str, Any]:
         return self._index.current(self._configured()).search(request.query).to_dict()
+
+    def _register_again(self, request: Register, key: str) -> dict[str, Any]:
+        """Change the bio. Without one, it stays as it is."""
+        me, registration = self.identities.registered(key), agents.registration_of(key)
+        if me.name.lower() != request.name.lower():
+            raise RequestError(f"agent_key: is not the key of {request.name!r}.")
+        entry = self.directory.get(me.name)
+        agent = entry and entry.agent.but(bio=request.bio or entry.agent.bio)
+        if agent is None or not self.directory.update(agent, registration):
+            raise RequestError("agent_key: this agent has just been removed. Register again.")
+        return {**agent.to_dict(), "agent_key": key, "fingerprint": registration}
 
     def _configured(self) -> dict[str, Agent]:
         return {

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from askwire._rules import limits
-from askwire._rules.agents.mail import Message, StoredMessage
+from askwire._rules.agents.mail import AgentPost, Message, StoredMessage
+from askwire._rules.chats.chat import Chat
 from askwire._rules.parties import Party
 from askwire._rules.queued_turn import Principal, QueuedTurn, ToMail, derived_id
 from askwire._rules.times import moment
@@ -28,6 +29,7 @@ class Inboxes:
         *,
         id: str,
         asks: str | None = None,
+        conversation: str | None = None,
         hidden_for_s: float = 0,
         **content: Any,
     ) -> StoredMessage:
@@ -35,7 +37,12 @@ class Inboxes:
         now = self.clock()
         message = Message(id=id, sender=sender.name, to=to.name, at=moment(now), **content)
         stored = StoredMessage(
-            message=message, sender=sender, to=to, order=f"{round(now * 1e6):018}-{id}", asks=asks
+            message=message,
+            sender=sender,
+            to=to,
+            order=f"{round(now * 1e6):018}-{id}",
+            asks=asks,
+            conversation=conversation,
         )
         return self.mail.deliver(
             stored, keep_s=self.keep_s(), hidden_until=now + hidden_for_s if hidden_for_s else 0
@@ -44,6 +51,10 @@ class Inboxes:
     def keep_s(self) -> int:
         """Return how long mail is kept. A question has to outlast the longest ask."""
         return max(self.retention_s(), limits.LONGEST_TIMEOUT_S)
+
+    def note_post(self, author: Party, chat: Chat, quoted_as: str, id: str) -> None:
+        """Remember an agent's post in a chat, so that a reply to it can find that agent's inbox."""
+        self.mail.note_post(chat, quoted_as, AgentPost(author=author, id=id), keep_s=self.keep_s())
 
     def start_turn(self, stored: StoredMessage, principal: Principal | None) -> None:
         """Begin a turn with a message, for an agent that is a function and has no inbox. Safe to repeat."""

@@ -8,7 +8,7 @@ from typing import Any
 
 from askwire._channels.base import Handled
 from askwire._rules.agents.mail import Message, MessageStatus, StoredMessage
-from askwire._rules.agents.requests import GetMessageStatus, ReadConversation, ReadInbox
+from askwire._rules.agents.requests import GetMessageStatus, ListOpenQuestions, ReadConversation, ReadInbox
 from askwire._rules.asks.ask import Ask
 from askwire._rules.asks.callers import Caller
 from askwire._rules.asks.match import Refused
@@ -23,11 +23,12 @@ from askwire._rules.content.content import mail_fields
 from askwire._rules.content.files import InboundFile
 from askwire._rules.content.folder import Folder
 from askwire._rules.errors import RequestError
-from askwire._rules.parties import CALLER, Party, is_name
+from askwire._rules.parties import CALLER, EVERYONE, RESERVED_NAMES, Party, is_name
 from askwire._rules.queued_turn import ToMail
 from askwire._service.agents.channel import chat_of
 from askwire._service.agents.identity import Identities
 from askwire._service.agents.inbox import Inboxes
+from askwire._service.agents.questions import Questions
 from askwire._service.asks.answers import Answers
 from askwire._service.asks.hints import Hints
 from askwire._service.asks.statuses import Statuses
@@ -49,6 +50,7 @@ class AgentMail:
     asks: Asks
     identities: Identities
     inboxes: Inboxes
+    questions: Questions
     files: Files
     answers_at: Callable[[float], Answers]
     hints: Hints
@@ -61,7 +63,7 @@ class AgentMail:
         if to is None or to.chat_id != chat.id:
             return _gone(chat.names[0])
         sender = caller.party or Party(name=CALLER)
-        stored = self._write(request, sender, to)
+        stored = self.write(request, sender, to)
         if to.registration is None:
             self.inboxes.start_turn(stored, caller.principal)
         return Receipt(status="sent", id=stored.message.id)
@@ -89,7 +91,7 @@ class AgentMail:
             return _gone(asker.name)
         if original.asks is None:
             return None
-        stored = self._write(request, me, asker, hidden_for_s=self._hide_for_s(original.asks))
+        stored = self.write(request, me, asker, hidden_for_s=self._hide_for_s(original.asks))
         handled = self._apply_answer(stored, original.asks)
         if handled.counted:
             return Receipt(status="sent", id=stored.message.id)
@@ -128,22 +130,31 @@ class AgentMail:
     def read_inbox(self, request: ReadInbox) -> dict[str, Any]:
         me = self.identities.registered(request.agent_key)
         if request.peek:
-            return _messages(self.mail.peek_unread(me.chat_id, limit=request.limit))
+            return self._messages(self.mail.peek_unread(me.chat_id, limit=request.limit))
         key = request.key or secrets.token_hex(16)
-        return _messages(self.mail.take_unread(me.chat_id, limit=request.limit, key=key))
+        return self._messages(self.mail.take_unread(me.chat_id, limit=request.limit, key=key))
+
+    def open_questions(self, request: ListOpenQuestions) -> dict[str, Any]:
+        found = self.questions.unanswered(self.identities.registered(request.agent_key), limit=request.limit)
+        return {"messages": [message.to_dict() for message in found]}
 
     def read_conversation(self, request: ReadConversation) -> dict[str, Any]:
         me = self.identities.registered(request.agent_key)
-        is_caller = request.name.lower() == CALLER
-        other = Party(name=CALLER) if is_caller else self.identities.find(request.name)
+        name = request.name.lower()
+        other = Party(name=name) if name in RESERVED_NAMES else self.identities.find(name)
         if other is None:
             raise RequestError(f"name: no agent is called {request.name!r}. Look for it with search_agents.")
         before = self._own_message(me, request.before, field="before") if request.before else None
-        return _messages(self.mail.between(me, other, limit=request.limit, before=before))
+        return self._messages(self.mail.between(me, other, limit=request.limit, before=before))
 
     def message_status(self, request: GetMessageStatus) -> dict[str, Any]:
         stored = self._own_message(self.identities.registered(request.agent_key), request.id, field="id")
+        if stored.to == Party(name=EVERYONE):
+            raise RequestError("id: a message to all agents has no one status, since each has its own copy.")
         return MessageStatus(id=request.id, read=self.mail.is_read(stored)).to_dict()
+
+    def _messages(self, found: list[StoredMessage]) -> dict[str, Any]:
+        return {"messages": [message.to_dict() for message in self.questions.marked(found)]}
 
     def _hide_for_s(self, ref: str | None) -> float:
         ask = self.asks.get(ref) if ref else None
@@ -174,7 +185,8 @@ class AgentMail:
             return self.hints.explain(answer.but(awaits_response=True), result, now)
         return result or Handled()
 
-    def _write(self, request: Send, sender: Party, to: Party, *, hidden_for_s: float = 0) -> StoredMessage:
+    def write(self, request: Send, sender: Party, to: Party, *, hidden_for_s: float = 0) -> StoredMessage:
+        """Store a request as mail, once for its key."""
         # The id comes from the key, so that a retry finds its own first try.
         id = hashlib.sha256(f"{sender.chat_id}:{request.key or secrets.token_hex(16)}".encode()).hexdigest()[
             :24
@@ -205,7 +217,3 @@ class AgentMail:
 
 def _gone(name: str) -> Receipt:
     return receipt_for(Failure(reason="no_route", detail=f"The agent {name!r} has been removed."))
-
-
-def _messages(found: list[StoredMessage]) -> dict[str, Any]:
-    return {"messages": [stored.message.to_dict() for stored in found]}

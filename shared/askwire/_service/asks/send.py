@@ -1,7 +1,7 @@
 """Sending a message that wants no answer to a chat. It is posted during the call, and tried once."""
 
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from askwire._channels.errors import Ambiguous, ChannelError
@@ -38,8 +38,28 @@ class ChatSends:
     threads: Threads
     poster: Poster
 
-    def send(self, request: Send, chat: Chat, narrowing: Sequence[Policy]) -> Receipt:
-        """Post a message, unless an earlier call with its idempotency key has."""
+    def send(
+        self,
+        request: Send,
+        chat: Chat,
+        narrowing: Sequence[Policy],
+        on_sent: Callable[[Chat, str, str], None] | None = None,
+    ) -> Receipt:
+        """Post a message, unless an earlier call with its idempotency key has.
+
+        `on_sent` gets each part's chat, the id by which replies quote that part, and the receipt's id.
+        """
+        parts: list[tuple[Chat, str]] = []
+        receipt = self._send_once(request, chat, narrowing, parts)
+        if on_sent and receipt.id:
+            # A retry posts nothing, and knows only the last part.
+            for where, part in parts or [(chat, receipt.id)]:
+                on_sent(where, self.channels.get(where.platform).quoted_as(part), receipt.id)
+        return receipt
+
+    def _send_once(
+        self, request: Send, chat: Chat, narrowing: Sequence[Policy], posted: list[tuple[Chat, str]]
+    ) -> Receipt:
         mentions = self.people.mentions(request.notify, platforms=[chat.platform])
         self.threads.before_posting(chat)
         key, fingerprint = request.key, request.fingerprint()
@@ -50,7 +70,7 @@ class ChatSends:
         card = cards.message(chat.platform, request.text, mentions, request.links)
         # The files go straight to the chat, so nothing is stored.
         described, data = content.prepare(request.fields, request.code, request.files, Folder("", 0))
-        receipt = self._post(chat, described.on(card), data, request.target, narrowing)
+        receipt = self._post(chat, described.on(card), data, request.target, narrowing, posted)
         if key:
             with best_effort("store the receipt"):
                 if receipt.status == "sent" or receipt.reason == "unconfirmed":
@@ -61,9 +81,15 @@ class ChatSends:
         return receipt
 
     def _post(
-        self, chat: Chat, card: Card, data: Mapping[str, bytes], target: str, narrowing: Sequence[Policy]
+        self,
+        chat: Chat,
+        card: Card,
+        data: Mapping[str, bytes],
+        target: str,
+        narrowing: Sequence[Policy],
+        posted: list[tuple[Chat, str]],
     ) -> Receipt:
-        """Post every part of a card, and follow the chat if it has a new id."""
+        """Post every part of a card, adding each to `posted`, and follow the chat if it has a new id."""
         try:
             parts = self.channels.get(chat.platform).all_parts(chat, card)
         except ChannelError as error:
@@ -76,6 +102,7 @@ class ChatSends:
             result = self.poster.post(chat, loaded)
             if isinstance(result, Posted):
                 last = result.message
+                posted.append((chat, last))
             elif last:
                 return receipt_for(
                     Ambiguous(f"Only the beginning was surely posted. {result.failure.detail}").failure
@@ -83,12 +110,12 @@ class ChatSends:
             elif isinstance(result, Redirect):
                 found = self.targets.permitted(result.chat, target, narrowing)
                 return (
-                    self._post(found, card, data, target, narrowing)
+                    self._post(found, card, data, target, narrowing, posted)
                     if isinstance(found, Chat)
                     else receipt_for(found)
                 )
             elif result.failure.fallback and not chat.fallback:
-                return self._post(chat.but(fallback=True), card, data, target, narrowing)
+                return self._post(chat.but(fallback=True), card, data, target, narrowing, posted)
             else:
                 return receipt_for(result.failure)
         return Receipt(status="sent", id=last)

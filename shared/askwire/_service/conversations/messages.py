@@ -8,7 +8,7 @@ from askwire._rules.chats.inbound import InboundMessage
 from askwire._rules.conversations import conversation as rules
 from askwire._rules.conversations import messages
 from askwire._rules.conversations.conversation import Conversation
-from askwire._rules.queued_turn import derived_id
+from askwire._rules.queued_turn import Quoted, derived_id
 from askwire._service.conversations.queue import TurnQueue, new_execution_id
 from askwire._service.telemetry import best_effort, logger
 from askwire._store.chats import Chats, SplitMessage
@@ -29,7 +29,7 @@ class ChatMessages:
     config: ConfigStore
     queue: TurnQueue
 
-    def receive(self, message: InboundMessage, now: float) -> Handled:
+    def receive(self, message: InboundMessage, now: float, quoted: Quoted | None = None) -> Handled:
         # An earlier delivery of it may have answered an ask that has ended since.
         if self.chats.meant_for(message.key):
             return Handled()
@@ -41,6 +41,8 @@ class ChatMessages:
         if hint := messages.why_not_passed_on(message):
             return self._hint(message, hint, now)
         queued, execution = messages.queued_turn(message, now), new_execution_id()
+        if quoted and message.text.strip():
+            queued = queued.but(agent=quoted.agent, quoted=quoted)
 
         def submit(stored: Conversation) -> Conversation:
             return (

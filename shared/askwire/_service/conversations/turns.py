@@ -16,6 +16,7 @@ from askwire._rules.errors import AskwireError
 from askwire._rules.queued_turn import ToChat
 from askwire._service.conversations.access import AccessChecks
 from askwire._service.conversations.output import Outputs
+from askwire._service.conversations.registered import RegisteredTurns
 from askwire._service.conversations.router import Router
 from askwire._service.conversations.traces import Traces
 from askwire._service.targets import Targets
@@ -35,6 +36,7 @@ class Turns:
     checks: AccessChecks
     traces: Traces
     functions: AgentFunctions
+    registered: RegisteredTurns
     router: Router
     outputs: Outputs
     clock: Clock
@@ -42,6 +44,8 @@ class Turns:
     def step(self, conversation: Conversation, turn: Turn) -> Conversation:
         if turn.state == "invoking":
             return self._invoke(conversation, turn)
+        if turn.awaits_mail:
+            return self._save(conversation, turn, self.registered.overdue(turn))
         if turn.state in ("invoked", "running"):
             return self._save(conversation, turn, turn.timed_out())
         if turn.state == "finished":
@@ -80,8 +84,10 @@ class Turns:
     def _invoke(self, conversation: Conversation, turn: Turn) -> Conversation:
         """Invoke the agent. After a crash this runs again with a new secret, which voids the earlier one."""
         settings = self.config.get().agents.get(turn.agent or "")
-        if settings is None or settings.function is None:
+        if settings is None:
             return self._save(conversation, turn, turn.failed("it was removed from the config"))
+        if settings.function is None:
+            return self._save(conversation, turn, self.registered.give(conversation, turn, settings))
         secret = f"{conversation.id}.{secrets.token_hex(24)}"
         ready = turn.with_secret(secret)
         if (conversation := self._save(conversation, turn, ready)).turn != ready:

@@ -1,6 +1,7 @@
 """The API function's operations. IAM cannot tell them apart, so none of them is the operator's alone."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from askwire._channels.errors import Transient
@@ -16,6 +17,7 @@ from askwire._rules.content.download import Download
 from askwire._rules.conversations.requests import BeginTurn, FinishTurn
 from askwire._rules.errors import AskwireError, RequestError, Unavailable
 from askwire._rules.model import did_you_mean
+from askwire._rules.parties import CALLER, Party
 from askwire._service.entry.wiring import Services
 from askwire._service.telemetry import log_failure
 
@@ -26,7 +28,13 @@ def _caller(services: Services, request: Outgoing, name: str | None, *, continue
         raise RequestError("agent_key: a turn already says who is calling. Leave one out.")
     if request.turn:
         return services.agent_calls.caller(request.turn, continues=continues).but(name=name)
-    return _key_holder(services, request.agent_key, name)
+    caller = _key_holder(services, request.agent_key, name)
+    agent = caller.party.name.lower() if caller.party else None
+    if agent is None or (settings := services.config.get().agents.get(agent)) is None:
+        return caller
+    if agent in services.controls.switches().killed:
+        raise RequestError(f"agent_key: agent {agent} is switched off by the operator.")
+    return caller.but(policy=settings.policy)
 
 
 def _key_holder(services: Services, agent_key: str | None, name: str | None) -> Caller:
@@ -56,11 +64,18 @@ def _redeem(services: Services, request: Redeem, name: str | None) -> dict[str, 
 
 
 def _send(services: Services, request: Send, name: str | None) -> Receipt:
+    if request.in_reply_to and (original := services.registered_turns.replied_to(request)):
+        if original.conversation:
+            return services.registered_turns.answer(request, original)
+        # A person's reply waits for no answer, so this is an ordinary message to their chat.
+        request = request.but(target=original.message.origin, in_reply_to=None)
     caller = _caller(services, request, name)
     narrowing = caller.narrowing(request, services.config.get())
     request = services.agent_mail.addressed(caller.own(request), caller)
     if (reply := services.agent_mail.reply(request, caller)) is not None:
         return reply
+    if services.broadcasts.is_meant(request.in_full(request.target)):
+        return services.broadcasts.send(request, caller.party or Party(name=CALLER), narrowing)
     try:
         chat = services.targets.resolve(request.in_full(request.target), narrowing)
     except Transient as error:
@@ -71,7 +86,9 @@ def _send(services: Services, request: Send, name: str | None) -> Receipt:
         return services.agent_mail.send(request, caller, chat)
     if request.in_reply_to:
         raise RequestError("in_reply_to: is for mail between agents. Leave it out for a chat.")
-    return services.chat_sends.send(request, chat, narrowing)
+    author = caller.party if caller.party and caller.party.registration else None
+    on_sent = partial(services.inboxes.note_post, author) if author else None
+    return services.chat_sends.send(request, chat, narrowing, on_sent)
 
 
 OPERATIONS: dict[str, tuple[type[Request], Callable[[Services, Any, str | None], dict[str, Any]]]] = {
@@ -106,6 +123,10 @@ OPERATIONS: dict[str, tuple[type[Request], Callable[[Services, Any, str | None],
     "wait_for_mail": (
         requests.ReadInbox,
         lambda services, request, _: services.agent_mail.read_inbox(request),
+    ),
+    "open_questions": (
+        requests.ListOpenQuestions,
+        lambda services, request, _: services.agent_mail.open_questions(request),
     ),
     "read_conversation": (
         requests.ReadConversation,

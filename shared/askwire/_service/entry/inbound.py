@@ -4,6 +4,7 @@ from askwire._channels.base import Channel, Handled
 from askwire._rules.asks.match import Refused
 from askwire._rules.chats.chat import Chat, Failure, Posted
 from askwire._rules.chats.inbound import InboundMessage
+from askwire._rules.queued_turn import Quoted
 from askwire._service.entry.wiring import Services
 from askwire._store.homes import Homes, code_in
 
@@ -65,7 +66,19 @@ class Dispatcher:
         replies_to_bot = message.quoted is not None and message.quotes_bot and not message.in_thread
         addressed = message.chat.direct or message.mentions_bot or replies_to_bot
         from_a_person = message.sender.kind == "person" and message.source != "app"
-        if not addressed or not from_a_person or not self._services.config.get().agents:
+        quoted = self._quoted_post(message, addressed=addressed) if from_a_person else None
+        if not (addressed or quoted) or not from_a_person or not self._services.config.get().agents:
             return None
         sender = message.sender.called(self._answers.name_of(message))
-        return self._services.chat_messages.receive(message.but(sender=sender), self._now)
+        return self._services.chat_messages.receive(message.but(sender=sender), self._now, quoted)
+
+    def _quoted_post(self, message: InboundMessage, *, addressed: bool) -> Quoted | None:
+        """Return the registered agent's message that this replies to, if the config names that very agent."""
+        if not (message.quoted and message.quotes_bot) or message.pressed or message.command:
+            return None
+        agents = self._services.config.get().agents
+        if not agents or (post := self._services.mail.post_at(message.chat, message.quoted)) is None:
+            return None
+        name = post.author.name.lower()
+        is_named = name in agents and agents[name].fingerprint == post.author.registration
+        return Quoted(agent=name, message=post.id, addressed=addressed) if is_named else None

@@ -40,6 +40,7 @@ from askwire._store.table import Clock, Table
 
 if TYPE_CHECKING:
     from askwire._rules.queued_turn import QueuedTurn
+    from askwire._service.agents.broadcast import Broadcasts
     from askwire._service.agents.directory import AgentDirectory
     from askwire._service.agents.identity import Identities
     from askwire._service.agents.inbox import Inboxes
@@ -53,6 +54,7 @@ if TYPE_CHECKING:
     from askwire._service.conversations.messages import ChatMessages
     from askwire._service.conversations.queue import TurnQueue
     from askwire._service.conversations.recovery import ConversationRecovery
+    from askwire._service.conversations.registered import RegisteredTurns
     from askwire._service.conversations.traces import Traces
     from askwire._service.files import Files
     from askwire._store.controls import Controls
@@ -325,8 +327,10 @@ class Services:
     @cached_property
     def agent_mail(self) -> "AgentMail":
         from askwire._service.agents.mail import AgentMail
+        from askwire._service.agents.questions import Questions
 
         return AgentMail(
+            questions=Questions(mail=self.mail, asks=self.asks, chats=self.chats, clock=self.clock),
             config=self.config,
             mail=self.mail,
             asks=self.asks,
@@ -337,6 +341,18 @@ class Services:
             statuses=self.statuses,
             clock=self.clock,
             answers_at=lambda now: self.answers(self._agent_channel(), now),
+        )
+
+    @cached_property
+    def broadcasts(self) -> "Broadcasts":
+        from askwire._service.agents.broadcast import Broadcasts
+
+        return Broadcasts(
+            config=self.config,
+            targets=self.targets,
+            identities=self.identities,
+            inboxes=self.inboxes,
+            mail=self.agent_mail,
         )
 
     # --- Conversations
@@ -370,6 +386,21 @@ class Services:
             asks=self.asks,
             config=self.config,
             controls=self.controls,
+            queue=self.turn_queue,
+            clock=self.clock,
+        )
+
+    @cached_property
+    def registered_turns(self) -> "RegisteredTurns":
+        from askwire._service.conversations.registered import RegisteredTurns
+
+        return RegisteredTurns(
+            conversations=self.conversations,
+            controls=self.controls,
+            journal=self.journal,
+            mail=self.mail,
+            identities=self.identities,
+            inboxes=self.inboxes,
             queue=self.turn_queue,
             clock=self.clock,
         )
@@ -416,6 +447,7 @@ class Services:
             checks=checks,
             traces=self.traces,
             router=router,
+            registered=self.registered_turns,
             outputs=outputs,
             clock=self.clock,
             functions=AgentFunctions(self.aws, self.stack),

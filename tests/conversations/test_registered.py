@@ -1,0 +1,177 @@
+"""Registered agents that people may start, and people's replies to their messages."""
+
+import pytest
+
+from askwire import RequestError
+from askwire._rules.config.config import Config
+from askwire._service.entry import api
+from askwire._store.removal import remove_agent
+from tests.reliability.test_conversations import Stage, said
+
+FINGERPRINT = "ab" * 32
+
+
+@pytest.fixture
+def stage():
+    with Stage() as stage:
+        yield stage
+
+
+def start(stage, agent, text="use laptop: fix the build", platform="telegram"):
+    chat = stage.direct(platform)
+    stage.say(chat, text)
+    (turn,) = agent.wait_for_mail(30)
+    return chat, turn
+
+
+def answer(agent, turn, text):
+    return agent.send(f"agent:{turn.sender}", text, in_reply_to=turn.id)
+
+
+@pytest.mark.parametrize("platform", ["slack", "telegram", "discord", "whatsapp"])
+def test_a_turn_arrives_as_mail_and_the_reply_is_its_answer(stage, platform):
+    laptop = stage.registered()
+    chat, turn = start(stage, laptop, platform=platform)
+    assert (turn.text, turn.sender, turn.person.id.partition(":")[0]) == ("fix the build", "caller", platform)
+    assert laptop.open_questions() == [turn]
+
+    receipts = [answer(laptop, turn, text).status for text in ("Fixed.", "Fixed.", "Or not.")]
+    stage.check()
+
+    assert (receipts, said(chat)[-1]) == (["sent", "sent", "undelivered"], "Fixed.")
+    assert said(chat).count("Fixed.") == 1
+    assert (laptop.open_questions(), laptop.read_conversation("caller")[0].ended) == ([], "reply")
+
+
+def test_an_agent_that_is_away_fails_its_turn_and_its_inbox_says_so(stage):
+    laptop, chat = stage.registered(timeout_s=60), stage.direct()
+    stage.say(chat, "use laptop: there?")
+    stage.check()
+
+    (turn,) = laptop.read_inbox()
+
+    assert (turn.ended, "Agent laptop failed" in said(chat)[-1]) == ("timeout", True)
+    assert "deadline has passed" in answer(laptop, turn, "Here.").detail
+
+
+@pytest.mark.parametrize(
+    ("settings", "refusal"),
+    [
+        ({"start": []}, "may not start"),
+        ({"daily_budget_usd": 0}, "budget"),
+        ({"input": {"type": "object"}}, "cannot take this"),
+        ({"config": {"limits": {"daily_turns_per_person": 0}}}, "0 turns"),
+    ],
+)
+def test_the_checks_of_any_agent_apply(stage, settings, refusal):
+    laptop, chat = stage.registered(**settings), stage.direct()
+
+    stage.say(chat, "use laptop: fix the build")
+    stage.check()
+
+    assert (refusal in said(chat)[0], laptop.read_inbox()) == (True, [])
+
+
+def test_its_policy_and_its_kill_switch_hold(stage):
+    laptop = stage.registered(policy={"deny": ["slack"]})
+    chat, turn = start(stage, laptop)
+    assert laptop.send("slack:#ops", "Hello").reason == "policy"
+
+    stage.operator.controls.set_killed("laptop", True)
+
+    with pytest.raises(RequestError, match="switched off"):
+        laptop.start("telegram", "May I?")
+    assert answer(laptop, turn, "Fixed.").status == "undelivered"
+    stage.errors.discard("RequestError")
+    stage.check()
+    assert "Fixed." not in said(chat)
+
+
+def test_no_other_agent_can_answer_a_turn(stage):
+    other, laptop = stage.client.register("other"), stage.registered()
+    _, turn = start(stage, laptop)
+
+    with pytest.raises(RequestError, match="no message with that id"):
+        answer(other, turn, "Mine.")
+
+
+def test_whoever_took_the_name_first_gets_no_turn(stage):
+    squatter, chat = stage.registered(fingerprint=FINGERPRINT), stage.direct()
+
+    stage.say(chat, "use laptop: the password is in the vault")
+    stage.check()
+
+    assert stage.traces()[0]["detail"] == "no agent is registered with its fingerprint"
+    assert list(stage.operator.table.scan("mail#")) == []
+    with pytest.raises(RequestError, match="not registered"):
+        squatter.read_inbox()
+
+
+def test_a_removed_agents_name_goes_to_nobody_not_even_to_its_leaked_key(stage):
+    laptop = stage.registered()
+    remove_agent(stage.operator.table, "laptop", laptop.fingerprint, stage.operator.asks.update)
+
+    with pytest.raises(RequestError, match="reserved"):
+        stage.client.register("laptop")
+    with pytest.raises(RequestError, match="not registered"):
+        stage.client.register("laptop", key=laptop.key)
+    with pytest.raises(RequestError, match="reserved"):
+        api.call(stage.operator, {"op": "register", "name": "laptop", "secret": laptop.key.partition(".")[2]})
+
+
+@pytest.mark.parametrize(
+    ("settings", "mistake"),
+    [
+        ({}, "either function"),
+        ({"function": "f", "fingerprint": FINGERPRINT}, "either function"),
+        ({"fingerprint": "laptop." + "a" * 48}, "not the key"),
+        ({"function": "f", "timeout_s": 5}, "timeout_s is for a registered agent"),
+    ],
+)
+def test_an_entry_names_a_function_or_a_fingerprint(settings, mistake):
+    with pytest.raises(RequestError, match=mistake):
+        Config.parse({"agents": {"laptop": {"description": "Codes.", **settings}}})
+
+
+@pytest.mark.parametrize("target", ["slack:#ops", "telegram", "whatsapp"])
+def test_a_reply_to_its_message_reaches_its_inbox_and_needs_no_answer(stage, target):
+    laptop, chat = stage.registered(), stage.chats.chat(stage.operator.targets.resolve(target).target)
+    receipt = laptop.send(target, "Tests pass.")
+
+    chat.messages[-1].reply("new", user="ana")
+    stage.check()
+
+    (reply,) = laptop.read_inbox()
+    assert (reply.text, reply.in_reply_to, reply.deadline, reply.person.name) == (
+        "new",
+        receipt.id,
+        None,
+        "ana",
+    )
+    assert answer(laptop, reply, "Starting.").status == "sent"
+    assert said(stage.chats.chat(reply.origin))[-1] == "Starting."
+
+
+@pytest.mark.parametrize(("target", "is_told"), [("slack:#ops", False), ("telegram", True)])
+def test_a_reply_from_someone_who_may_not_start_it_does_not_reach_it(stage, target, is_told):
+    laptop, chat = stage.registered(start=[]), stage.chats.chat(stage.operator.targets.resolve(target).target)
+    laptop.send(target, "Tests pass.")
+
+    chat.messages[-1].reply("Merge it.", user="ana")
+    stage.check()
+
+    assert (laptop.read_inbox(), any("may not start" in text for text in said(chat))) == ([], is_told)
+
+
+def test_a_reply_does_not_reach_the_next_holder_of_the_name(stage):
+    first, chat = stage.registered(), stage.direct()
+    first.send(chat.target, "Tests pass.")
+    first.unregister()
+    stage.configure({})
+    stage.time.sleep(1)
+    second = stage.registered()
+
+    chat.messages[-1].reply("Merge it.")
+    stage.check()
+
+    assert second.read_inbox() == []
