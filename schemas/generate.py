@@ -9,7 +9,7 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode
 
 import askwire
 from askwire._aws.events import EVENT_SOURCE, EVENT_TYPE
-from askwire._rules.content.download import Piece
+from askwire._rules.asks.download import Piece
 from askwire._rules.limits import MAX_HTTP_BODY_BYTES
 from askwire._service.entry.api import OPERATIONS
 

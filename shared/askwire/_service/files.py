@@ -7,9 +7,9 @@ from askwire._cache import Cache
 from askwire._channels.errors import Rejected, Transient
 from askwire._channels.registry import Channels
 from askwire._rules.asks.requests import Outgoing
+from askwire._rules.chats import content
 from askwire._rules.chats.card import Card
-from askwire._rules.content import content
-from askwire._rules.content.content import Content
+from askwire._rules.chats.content import Content
 from askwire._rules.content.files import Attachment, File, InboundFile
 from askwire._rules.content.folder import Folder
 from askwire._service.telemetry import log_failure

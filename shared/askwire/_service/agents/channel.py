@@ -10,8 +10,8 @@ from askwire._channels.errors import Ambiguous, NoSuchChat, Rejected
 from askwire._rules import limits
 from askwire._rules.chats.card import Card
 from askwire._rules.chats.chat import Chat, Posted
+from askwire._rules.chats.content import mail_fields
 from askwire._rules.chats.targets import Target
-from askwire._rules.content.content import mail_fields
 from askwire._rules.content.files import InboundFile
 from askwire._rules.forms.schema import to_schema
 from askwire._rules.parties import CALLER, EVERYONE, Party, is_name

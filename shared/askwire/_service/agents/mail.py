@@ -18,8 +18,8 @@ from askwire._rules.asks.requests import Send
 from askwire._rules.chats import targets
 from askwire._rules.chats.card import Card
 from askwire._rules.chats.chat import Chat, Failure
+from askwire._rules.chats.content import mail_fields
 from askwire._rules.chats.inbound import InboundMessage, Sender
-from askwire._rules.content.content import mail_fields
 from askwire._rules.content.files import InboundFile
 from askwire._rules.content.folder import Folder
 from askwire._rules.errors import RequestError

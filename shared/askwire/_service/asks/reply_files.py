@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from askwire._channels.errors import Ambiguous, ChannelError, FileTooLarge, RateLimited, Transient
 from askwire._rules.asks import accept
 from askwire._rules.asks.ask import Ask
+from askwire._rules.asks.download import PIECE_BYTES, Download, Piece
 from askwire._rules.asks.refusals import Refusal
 from askwire._rules.chats.card import Card
 from askwire._rules.chats.inbound import InboundMessage
 from askwire._rules.content import folder, wire
-from askwire._rules.content.download import PIECE_BYTES, Download, Piece
 from askwire._rules.content.files import InboundFile
 from askwire._rules.errors import RequestError, Unavailable
 from askwire._service.files import Files

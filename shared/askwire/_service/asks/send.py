@@ -10,10 +10,10 @@ from askwire._rules.asks.outcomes import Receipt
 from askwire._rules.asks.receipts import receipt_for
 from askwire._rules.asks.requests import Send
 from askwire._rules.chats import card as cards
+from askwire._rules.chats import content
 from askwire._rules.chats.card import Card
 from askwire._rules.chats.chat import Chat, Failure, Posted
 from askwire._rules.chats.policy import Policy
-from askwire._rules.content import content
 from askwire._rules.content.folder import Folder
 from askwire._rules.errors import RequestError
 from askwire._service.asks.threads import Threads

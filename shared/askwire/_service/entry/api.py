@@ -8,12 +8,12 @@ from askwire._channels.errors import Transient
 from askwire._rules.agents import requests
 from askwire._rules.asks import callers
 from askwire._rules.asks.callers import Caller
+from askwire._rules.asks.download import Download
 from askwire._rules.asks.outcomes import Receipt
 from askwire._rules.asks.receipts import receipt_for
 from askwire._rules.asks.redeem import Redeem
 from askwire._rules.asks.requests import Lookup, Outgoing, Request, Send, Start
 from askwire._rules.chats.chat import Failure
-from askwire._rules.content.download import Download
 from askwire._rules.conversations.requests import BeginTurn, FinishTurn
 from askwire._rules.errors import AskwireError, RequestError, Unavailable
 from askwire._rules.model import did_you_mean
