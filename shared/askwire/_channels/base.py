@@ -102,8 +102,8 @@ class Channel(ABC):
         return ()
 
     def all_parts(self, chat: Chat, card: Card) -> list[Card]:
-        """Return the messages and uploads that show a card, with its fields, code and files."""
-        if not (card.fields or card.code or card.files):
+        """Return the messages and uploads that show a card, with its styles, fields, code and files."""
+        if not (card.fields or card.code or card.files or card.spans):
             return self.parts(card)
         return packing.parts(self, card, can_upload=not (chat.fallback and self.how_to_allow_uploads))
 

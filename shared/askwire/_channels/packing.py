@@ -9,6 +9,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
+from askwire._channels import styled
 from askwire._channels.errors import Rejected
 from askwire._rules.chats.card import Card, CodeFile
 from askwire._rules.content.files import Attachment, size_text
@@ -18,8 +19,6 @@ if TYPE_CHECKING:
 
 # For a bot that may not upload.
 MAX_CODE_MESSAGES = 10
-# No platform's message holds more.
-_MAX_MESSAGE_CHARS = 12_000
 # With less room than this beside the text, the beginning of long code gets a message of its own.
 _LEAST_PREVIEW_CHARS = 500
 _TAG_CHARS = 6
@@ -31,9 +30,9 @@ def parts(channel: "Channel", card: Card, *, can_upload: bool) -> list[Card]:
         raise Rejected(f"The files cannot be posted. {channel.how_to_allow_uploads}")
     packer = _Packer(channel, card)
     code, whole = card.code, card.code_file
-    if code and whole and (whole.is_longer or not channel.fits(packer.apart(code=code))):
+    if code and whole and (whole.is_longer or not packer.fits(packer.apart(code=code))):
         return packer.with_code_attached(code, whole) if can_upload else packer.with_code_split(code, whole)
-    if channel.fits(together := packer.main(card.files, fields=card.fields, code=code)):
+    if packer.fits(together := packer.main(card.files, fields=card.fields, code=code)):
         return [*packer.uploads(card.files), together]
     return packer.spread(card.files, [packer.apart(code=code)] if code else [])
 
@@ -44,6 +43,9 @@ class _Packer:
         self._card = card
         # Other posts can come between a question's parts, so each part names its question.
         self._tag = card.ref and card.ref[:_TAG_CHARS]
+
+    def fits(self, card: Card) -> bool:
+        return styled.fits(self._channel, card)
 
     def with_code_attached(self, code: str, whole: CodeFile) -> list[Card]:
         files = (whole.attachment, *self._card.files)
@@ -73,9 +75,9 @@ class _Packer:
         """Return the files, and the text, fields and code in messages of their own."""
         content = [*self._field_messages(), *code]
         main = self.main(files, messages_above=len(content))
-        if not self._channel.fits(main):
+        if not self.fits(main):
             main = main._replace(text="\n\n".join(filter(None, (main.text, main.note))), note=None)
-        text = self._channel.parts(main)
+        text = styled.parts(self._channel, main)
         return [*self.uploads(files), *((*content, *text) if self._tag else (*text, *content))]
 
     def uploads(self, files: tuple[Attachment, ...]) -> list[Card]:
@@ -108,7 +110,7 @@ class _Packer:
     def _field_messages(self) -> list[Card]:
         messages: list[Card] = []
         for field in (piece for whole in self._card.fields for piece in self._field_pieces(*whole)):
-            if messages and self._channel.fits(longer := self.apart(fields=(*messages[-1].fields, field))):
+            if messages and self.fits(longer := self.apart(fields=(*messages[-1].fields, field))):
                 messages[-1] = longer
             else:
                 messages.append(self.apart(fields=(field,)))
@@ -129,12 +131,12 @@ class _Packer:
 
     def _longest_beginning(self, text: str, card_with: Callable[[str], Card]) -> str:
         """Return as much of the text as fits in one message, in whole lines unless a line is very long."""
-        if len(text) <= _MAX_MESSAGE_CHARS and self._channel.fits(card_with(text)):
+        if len(text) <= styled.MAX_MESSAGE_CHARS and self.fits(card_with(text)):
             return text
-        lengths = range(1, min(len(text), _MAX_MESSAGE_CHARS))
-        most = bisect_left(lengths, True, key=lambda chars: not self._channel.fits(card_with(text[:chars])))
+        lengths = range(1, min(len(text), styled.MAX_MESSAGE_CHARS))
+        most = bisect_left(lengths, True, key=lambda chars: not self.fits(card_with(text[:chars])))
         in_lines = text[: text.rfind("\n", most // 2, most) + 1]
-        return in_lines if in_lines and self._channel.fits(card_with(in_lines)) else text[:most]
+        return in_lines if in_lines and self.fits(card_with(in_lines)) else text[:most]
 
 
 def _rest(shown: str, whole: CodeFile) -> str:

@@ -105,6 +105,10 @@ OPTIONS = {
         (MAIL_SEND,),
         _one(str | None, "--in-reply-to", metavar="ID", help="The message or question that this answers."),
     ),
+    "markdown": Option(
+        (ASK, START, SEND, MAIL_ASK, MAIL_SEND),
+        _one(bool | None, "--markdown", help="Format the text as CommonMark.", panel=_WHAT),
+    ),
     "fields": Option(
         _ALL,
         _many("--field", metavar="NAME=VALUE", help="A labelled value.", panel=_WHAT),

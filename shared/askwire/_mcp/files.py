@@ -28,6 +28,7 @@ FromJsonText = BeforeValidator(_parsed)
 
 
 class WithContent(Request):
+    markdown: bool | None = Field(default=None, description="Format the text. Not for approvals.")
     fields: Annotated[dict[str, str | int | float | bool] | None, FromJsonText] = Field(
         default=None, description="Labelled values, shown after the text."
     )
@@ -37,7 +38,7 @@ class WithContent(Request):
     files: Annotated[tuple[OutgoingFile, ...] | None, FromJsonText] = None
 
     def content(self) -> dict[str, Any]:
-        return {"fields": self.fields, "code": self.code, "files": self.files}
+        return {"markdown": self.markdown, "fields": self.fields, "code": self.code, "files": self.files}
 
 
 class Position(Request):

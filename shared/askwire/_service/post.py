@@ -1,10 +1,12 @@
 """The one way to post: questions, reminders, sends and agents' answers all go through here."""
 
 import random
+from functools import partial
 from typing import NamedTuple
 
 from askwire._channels.errors import Ambiguous, ChannelError, Moved, RateLimited, Transient
 from askwire._channels.registry import Channels
+from askwire._channels.styled import or_plain
 from askwire._rules.chats import backoff
 from askwire._rules.chats.card import Card
 from askwire._rules.chats.chat import Chat, Failure, Posted
@@ -59,7 +61,9 @@ class Poster:
     ) -> Posted | NotPosted:
         """Post one of the parts that the channel has split a card into. `attempts` includes this one."""
         try:
-            post = self._channels.use(chat.platform, lambda channel: channel.post(chat, part))
+            post = self._channels.use(
+                chat.platform, lambda channel: or_plain(partial(channel.post, chat), part)
+            )
         except ChannelError as error:
             return self.after(error, chat, attempts=attempts, retry_until=retry_until)
         logger.info("posted", platform=chat.platform)

@@ -6,9 +6,11 @@ from urllib.parse import quote
 
 from askwire._channels.base import split, utf16_length
 from askwire._channels.content import ADDRESS, without_fences
+from askwire._channels.styled import marked
 from askwire._rules import limits
 from askwire._rules.chats.buttons import button_data
 from askwire._rules.chats.card import MAX_FOOTER_CHARS, Button, Card, with_provenance_apart
+from askwire._rules.chats.styles import Style, runs
 
 Json = dict[str, Any]
 
@@ -28,6 +30,7 @@ _FILE_UPLOAD = 19
 _PARAGRAPH = 2
 _PRIMARY = 1
 _STYLES = {"plain": 2, "approve": 3, "reject": 4}
+_MARKS = {Style.STRIKE: "~~", Style.BOLD: "**", Style.ITALIC: "*"}
 _NO_PREVIEWS, _EPHEMERAL = 4, 64
 
 # A backslash escapes nothing inside a URL, so URLs are put in angle brackets instead.
@@ -106,8 +109,28 @@ def form(custom_id: str) -> Json:
 def _body(card: Card) -> str:
     """Return the caller's text, fields and code. Only a label is bold, so no value can pass for a field."""
     fields = (f"**{literal(label)}:** {literal(value)}" for label, value in card.fields)
-    code = card.code and "```\n{}\n```".format(without_fences(card.code.removesuffix("\n")))
-    return "\n".join(filter(None, (literal(card.text), *fields, code, literal(card.note or ""))))
+    code = card.code and _fenced(card.code.removesuffix("\n"))
+    return "\n".join(filter(None, (_styled(card), *fields, code, literal(card.note or ""))))
+
+
+def _styled(card: Card) -> str:
+    shown = ""
+    for text, style in runs(card.text, card.spans):
+        if style is Style.BLOCK:
+            piece = _fenced(text)
+        elif style is Style.CODE:
+            # Nothing can be escaped inside code, so a backtick would end it.
+            piece = literal(text) if "`" in text else f"`{text}`"
+        else:
+            piece = marked(text, style, _MARKS, literal) if style else literal(text)
+        # Marks that touch would be read as one.
+        touches = shown[-1:] == piece[0] and piece[0] in "*~`"
+        shown += "\u200b" * touches + piece
+    return shown
+
+
+def _fenced(code: str) -> str:
+    return f"```\n{without_fences(code)}\n```"
 
 
 def _reserved_units(card: Card) -> int:

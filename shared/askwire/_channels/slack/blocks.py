@@ -3,16 +3,19 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import cycle
 from typing import Any
 
 from askwire._channels.base import split
 from askwire._channels.slack.markup import escape
 from askwire._rules.chats.buttons import REF_PATTERN
 from askwire._rules.chats.card import Card, Instruction, deadline_text
+from askwire._rules.chats.styles import Style, runs
 
 Json = dict[str, Any]
 
 _STYLES = {"approve": "primary", "reject": "danger"}
+_TEXT_STYLES = {Style.BOLD: "bold", Style.ITALIC: "italic", Style.STRIKE: "strike", Style.CODE: "code"}
 # chat.update refuses a `text` over 4,000 bytes, though its reference says characters. Mentions need room too.
 _MAX_FALLBACK_BYTES = 3_000
 # Slack documents no limit on the size of all blocks together, but has refused about 11,300 characters.
@@ -74,23 +77,38 @@ def ref_in(message: Json) -> str | None:
 
 def _body(card: Card) -> Json:
     """Return the block with the caller's text, fields, code and links."""
-    mentions = [element for id in card.mentions for element in (_mention(id), _text(" "))]
-    before = [*mentions, *_linked(card.text)]
+    # Sections and blocks of code take turns, and the first and last are sections.
+    parts: list[list[Json]] = [[element for id in card.mentions for element in (_mention(id), _text(" "))]]
+    pieces = list(runs(card.text, card.spans))
+    for index, (text, style) in enumerate(pieces):
+        if style is Style.BLOCK:
+            parts += [[_text(text)], []]
+            continue
+        # A block of code brings its own line breaks.
+        if index and pieces[index - 1][1] is Style.BLOCK:
+            text = text.removeprefix("\n")
+        if index + 1 < len(pieces) and pieces[index + 1][1] is Style.BLOCK:
+            text = text.removesuffix("\n")
+        parts[-1] += _styled(text, style)
     for label, value in card.fields:
         # Only a label is bold, so no value can pass for another field.
-        before += [_text("\n")] if before else []
-        before += [{**_text(f"{label}: "), "style": {"bold": True}}, *_linked(value)]
-    if not card.code:
-        return _rich([*before, *([_text(f"\n{card.note}")] if card.note else []), *_links(card)])
-    sections = (
-        ("rich_text_section", before),
-        ("rich_text_preformatted", [_text(card.code.removesuffix("\n") or " ")]),
-        ("rich_text_section", [*([_text(card.note)] if card.note else []), *_links(card)]),
-    )
-    return {
-        "type": "rich_text",
-        "elements": [{"type": kind, "elements": each} for kind, each in sections if each],
-    }
+        parts[-1] += [_text("\n")] if parts[-1] else []
+        parts[-1] += [{**_text(f"{label}: "), "style": {"bold": True}}, *_linked(value)]
+    if card.code:
+        parts += [[_text(card.code.removesuffix("\n") or " ")], []]
+    if card.note:
+        parts[-1].append(_text(card.note if card.code else f"\n{card.note}"))
+    parts[-1] += _links(card)
+    if len(parts) == 1:
+        return _rich(parts[0])
+    kinds = cycle(("rich_text_section", "rich_text_preformatted"))
+    elements = [{"type": kind, "elements": each} for kind, each in zip(kinds, parts, strict=False) if each]
+    return {"type": "rich_text", "elements": elements}
+
+
+def _styled(text: str, style: Style) -> list[Json]:
+    flags = {name: True for each, name in _TEXT_STYLES.items() if each in style}
+    return [element | {"style": flags} if flags else element for element in _linked(text)]
 
 
 def _provenance(card: Card) -> list[Json]:

@@ -1,13 +1,14 @@
 """Laying a card out as a Telegram message. With entities instead of a parse mode, nothing needs escaping."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from askwire._channels.base import split, utf16_length
 from askwire._channels.content import ADDRESS
 from askwire._rules.chats.buttons import REF_PATTERN
 from askwire._rules.chats.card import MAX_FOOTER_CHARS, Card, deadline_text
+from askwire._rules.chats.styles import Span, Style
 
 Json = dict[str, Any]
 
@@ -24,6 +25,8 @@ _LINKABLE = re.compile(
     r"https?://[\w-]+(?:\.[\w-]+)+(?::(?P<port>[1-9][0-9]{0,4}))?(?:[/?#].*)?", re.IGNORECASE
 )
 _ROOM_FOR_LINKS = 1_000
+_EMPHASIS = {Style.BOLD: "bold", Style.ITALIC: "italic", Style.STRIKE: "strikethrough"}
+_MONOSPACE = {Style.CODE: "code", Style.BLOCK: "pre"}
 _REF_LINE = re.compile(rf"\bref ({REF_PATTERN})\Z")
 
 
@@ -51,8 +54,26 @@ class _Text:
             position = end
         self.text += text[position:]
 
+    def add_styled(self, text: str, spans: Sequence[Span]) -> None:
+        """Add text with its styles. An @name is found even if a style begins in the middle of it."""
+        base, done = utf16_length(self.text), 0
+        names = [found.span() for found in _AT_NAME.finditer(text)]
+        # A correlation id in italics would make a reply to this text an answer to that question.
+        barred = Style.ITALIC if re.search(REF_PATTERN, text) else None
+        emphasis = {each: name for each, name in _EMPHASIS.items() if each is not barred}
+        for start, end, style in spans:
+            if style in _MONOSPACE:
+                self.add_literal(text[done:start])
+                self.add(text[start:end], _MONOSPACE[style])
+                done = end
+            # Telegram would split the style around the name, and so might exceed its number of entities.
+            elif not any(first < end and start < last for first, last in names):
+                where = {"offset": base + utf16_length(text[:start]), "length": utf16_length(text[start:end])}
+                self.entities += [{"type": name, **where} for each, name in emphasis.items() if each in style]
+        self.add_literal(text[done:])
+
     def add_status(self, status: str, *, most_entities: int = _MAX_LITERAL_ENTITIES) -> None:
-        """Add the status as a block quote. A caller's text has no styles, so it cannot imitate one."""
+        """Add the status as a block quote. A caller's text cannot have that style."""
         self._mark(status, "blockquote", {})
         self.add_literal(status, most_entities=most_entities)
 
@@ -110,7 +131,7 @@ def layout(card: Card, names: Mapping[str, str]) -> Json:
     for id in card.mentions:
         text.add(names[id][:_MAX_NAME_CHARS], "text_link", url=f"tg://user?id={id}")
         text.add_literal(" ")
-    text.add_literal(card.text)
+    text.add_styled(card.text, card.spans)
     for label, value in card.fields:
         text.add_field(label, value)
     if card.code:

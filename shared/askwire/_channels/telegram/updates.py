@@ -42,7 +42,7 @@ class _Quoted(Payload):
 
     @property
     def ref(self) -> str | None:
-        """The correlation id in the footer. It must be in italics, which a caller's text never is."""
+        """The correlation id in the footer. It must be in italics, which one in a caller's text never is."""
         italics = [entity for entity in self.entities if entity.type == "italic"]
         return ref_in(italics[-1].covered(self.text)) if italics else None
 

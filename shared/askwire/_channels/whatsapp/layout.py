@@ -6,8 +6,10 @@ from typing import Any
 
 from askwire._channels.base import split, utf16_length
 from askwire._channels.content import without_fences
+from askwire._channels.styled import marked
 from askwire._rules import limits
 from askwire._rules.chats.card import Button, Card, deadline_text, with_provenance_apart
+from askwire._rules.chats.styles import Span, Style, runs, within
 
 Json = dict[str, Any]
 
@@ -22,6 +24,7 @@ _LEAST_ROOM = 40
 _MAX_BUTTONS, _BUTTON_CHARS = 3, 20
 _ROW_CHARS, _DESCRIPTION_CHARS = 24, 72
 
+_MARKS = {Style.BOLD: "*", Style.ITALIC: "_", Style.STRIKE: "~", Style.CODE: "`"}
 _FENCE = "```"
 _FENCES_UNITS = 2 * len(_FENCE)
 _MARKUP = re.compile(r"(?<![^\W_])([*_~`])\S.*\1|```|^[^\S\n]*[>*-]\s", re.MULTILINE)
@@ -138,7 +141,39 @@ def _most_units(text: str) -> int:
 def _body(card: Card) -> str:
     code = card.code and _fenced(card.code.removesuffix("\n") or " ")
     fields = (_field(label, value) for label, value in card.fields)
-    return "\n".join(filter(None, (literal(card.text), *fields, code, literal(card.note or ""))))
+    return "\n".join(filter(None, (_styled(card), *fields, code, literal(card.note or ""))))
+
+
+def _styled(card: Card) -> str:
+    if not card.spans:
+        return literal(card.text)
+    blocks = [span for span in card.spans if span.style is Style.BLOCK]
+    shown, start = [], 0
+    for text, style in runs(card.text, blocks):
+        lines = []
+        for line in text.split("\n"):
+            lines.append(line if style else _styled_line(line, within(card.spans, start, start + len(line))))
+            start += len(line) + 1
+        start -= 1
+        shown.append(_fenced(text) if style else "\n".join(lines))
+    return "".join(shown)
+
+
+def _styled_line(line: str, spans: Sequence[Span]) -> str:
+    """Return a line with its styles, or without them if its own characters could be read as marks."""
+    spans = [span for span in spans if _can_be_marked(line, span)]
+    outside_code = "".join("code" if style is Style.CODE else text for text, style in runs(line, spans))
+    if "`" in line or _MARKUP.search(_ADDRESS.sub("address", outside_code)):
+        return literal(line)
+    return "".join(marked(text, style, _MARKS) if style else text for text, style in runs(line, spans))
+
+
+def _can_be_marked(line: str, span: Span) -> bool:
+    """Return whether marks would work here: around whole words, and not where they would join an address."""
+    text, before, after = line[span.start : span.end], line[: span.start][-1:], line[span.end :][:1]
+    opens = text[:1].isspace() or before in " ("
+    closes = text[-1:].isspace() or after in " .,;:!?)"
+    return opens and closes and (span.style is Style.CODE or not re.search(r"://|[*~]", text))
 
 
 def _field(label: str, value: str) -> str:

@@ -223,6 +223,7 @@ class Ask(ExecutedRecord):
     then: FollowUpTurn | ToRouter | None = None
 
     text: str = Field(repr=False)
+    markdown: bool = Field(default=False, exclude_if=lambda markdown: not markdown)
     choices: tuple[str, ...] = ()
     links: tuple[tuple[str, str], ...] = ()
     mentions: tuple[str, ...] = ()

@@ -6,6 +6,7 @@ from askwire._rules.asks.ask import Ask, Delivery
 from askwire._rules.asks.kinds import kind_of
 from askwire._rules.asks.outcomes import Cancelled, Reply
 from askwire._rules.chats.card import Card, Ending, deadline_text, message
+from askwire._rules.chats.markdown import formatted
 from askwire._rules.chats.visible import visible
 from askwire._rules.times import duration
 
@@ -26,6 +27,9 @@ def question(ask: Ask, index: int, *, as_posted: bool = False) -> Card:
     for_agent = kind.text() if ask.form else ask.text
     text = for_agent if platform == "agent" else REPEAT_MARK * delivery.repeated + kind.text()
     card = message(platform, text, ask.mentions, ask.links)._replace(ref=ask.ref)
+    if ask.markdown and platform != "agent":
+        added = kind.text().removeprefix(ask.text)
+        card = formatted(card, ask.text, before=REPEAT_MARK * delivery.repeated, after=added)
     card = card._replace(provenance=provenance.lines(ask))
     if ask.ended:
         ending, words = _ending(ask, here=ask.settled_in == index)

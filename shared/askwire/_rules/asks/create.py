@@ -53,6 +53,7 @@ def new_ask(
         then=caller.then,
         blocking=request.op != "start",
         text=request.text,
+        markdown=request.markdown,
         choices=(APPROVE, REJECT) if request.is_approval else request.choices,
         form=request.form and form_of(request.form),
         links=request.links,

@@ -184,6 +184,9 @@ class Outgoing(Request):
 
     target: TargetText
     text: Text
+    markdown: StrictBool = Field(
+        default=False, description="Format the text as CommonMark. Not for approvals."
+    )
     notify: People = ()
     links: Links = ()
     fields: Fields = Field(default={}, description="Labelled values.")
@@ -330,6 +333,10 @@ class Start(Outgoing):
             raise ValueError(
                 f"choices: choices[{alike[0]}] and choices[{alike[1]}] look alike, so a person could pick "
                 "the wrong one. Make them differ."
+            )
+        if self.is_approval and self.markdown:
+            raise ValueError(
+                "markdown: an approval's text is shown exactly as it is. Leave it out, and use fields or code."
             )
         if self.is_approval and self.choices:
             raise ValueError("choices: an approval has its own two. Leave them out, or use ask.")

@@ -4,6 +4,7 @@ from enum import Enum
 from typing import Literal, NamedTuple
 
 from askwire._rules import limits
+from askwire._rules.chats.styles import Span
 from askwire._rules.chats.visible import visible
 from askwire._rules.content.files import Attachment
 from askwire._rules.times import moment
@@ -64,6 +65,8 @@ class Card(NamedTuple):
     # The same for every attempt to post this card, in at most 25 characters.
     nonce: str | None = None
 
+    # The styles of `text`.
+    spans: tuple[Span, ...] = ()
     # A message shows these after its text, in this order.
     fields: tuple[tuple[str, str], ...] = ()
     code: str | None = None

@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from functools import partial
 from typing import Any, ClassVar
 
 from askwire._aws.callbacks import Callbacks
 from askwire._aws.events import OutcomeBus
 from askwire._channels.errors import Ambiguous, ChannelError, RateLimited, Transient
 from askwire._channels.registry import Channels
+from askwire._channels.styled import or_plain
 from askwire._rules.asks import accept, approval_record, expire, form_edits, schedule
 from askwire._rules.asks.ask import Ask
 from askwire._rules.asks.outcomes import Outcome, Reply
@@ -145,7 +147,8 @@ class Lifecycle(Execution[Ask]):
             if chat := delivery.chat:
                 card = self.deliveries.last_part(ask, index)
                 self.channels.use(
-                    chat.platform, lambda channel: channel.edit(chat, delivery.messages[-1], card)
+                    chat.platform,
+                    lambda channel: or_plain(partial(channel.edit, chat, delivery.messages[-1]), card),
                 )
         except (Transient, Ambiguous, SecretsUnavailable) as error:
             logger.warning("not edited yet", cause=str(error))

@@ -13,6 +13,7 @@ from askwire._rules.chats import card as cards
 from askwire._rules.chats import content
 from askwire._rules.chats.card import Card
 from askwire._rules.chats.chat import Chat, Failure, Posted
+from askwire._rules.chats.markdown import formatted
 from askwire._rules.chats.policy import Policy
 from askwire._rules.content.folder import Folder
 from askwire._rules.errors import RequestError
@@ -68,6 +69,8 @@ class ChatSends:
                 raise RequestError("key: was used with another request. Use a new key for a new message.")
             return receipt_for(_IN_FLIGHT) if earlier.receipt is None else earlier.receipt
         card = cards.message(chat.platform, request.text, mentions, request.links)
+        if request.markdown:
+            card = formatted(card, request.text)
         # The files go straight to the chat, so nothing is stored.
         described, data = content.prepare(request.fields, request.code, request.files, Folder("", 0))
         receipt = self._post(chat, described.on(card), data, request.target, narrowing, posted)
