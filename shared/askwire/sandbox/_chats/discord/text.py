@@ -20,7 +20,7 @@ _MARKDOWN = re.compile(
     # A backslash inside a URL escapes nothing.
     r"|<(?P<angled>https?://[^\s>]+)>|(?P<url>https?://[^\s<]+[^\s<.,:;\"')\]])"
     r"|<(?P<sigil>@[!&]?|#)(?P<id>\d+)>|<t:(?P<time>\d{1,11})(?::[tTdDfFRsS])?>"
-    rf"|(?P<mark>\*\*|__|~~|\|\|)(?P<strong>{_INNER})(?P=mark)"
+    rf"|(?P<mark>\*\*|__|~~|\|\|)(?P<strong>{_INNER})(?P=mark)(?!(?<=\*)\*)"
     rf"|\*(?=\S)(?P<starred>{_INNER})(?<=\S)\*|\b_(?P<scored>{_INNER})_\b"
     r"|^(?P<prefix>(?:#{1,3}|-#|>|>>>) )|^(?P<bullet> *[-*] )",
     re.DOTALL | re.MULTILINE,

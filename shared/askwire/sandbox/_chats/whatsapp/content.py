@@ -77,12 +77,11 @@ def _runs(text: str) -> list[Run]:
         runs += with_bare_links(Run(text[done : match.start()]))
         if match[1]:
             runs += styled([Run(match[1])], "pre")
+        elif match[3]:
+            inner = with_bare_links(Run(match[3])) if match[2] == "`" else _runs(match[3])
+            runs += styled(inner, _MARKS[match[2]])
         else:
-            runs += (
-                styled(with_bare_links(Run(match[3])), _MARKS[match[2]])
-                if match[3]
-                else [line_start("quote")]
-            )
+            runs.append(line_start("quote"))
         done = match.end()
     return with_line_styles([*runs, *with_bare_links(Run(text[done:]))])
 
