@@ -336,7 +336,7 @@ class Start(Outgoing):
             )
         if self.is_approval and self.markdown:
             raise ValueError(
-                "markdown: an approval's text is shown exactly as it is. Leave it out, and use fields or code."
+                "markdown: an approval's text is shown exactly as it is. Use fields or code instead."
             )
         if self.is_approval and self.choices:
             raise ValueError("choices: an approval has its own two. Leave them out, or use ask.")

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from functools import partial
 from typing import Any, ClassVar
 
 from askwire._aws.callbacks import Callbacks
