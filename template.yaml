@@ -330,7 +330,7 @@ Resources:
                   - dynamodb:UpdateItem
                   - dynamodb:DeleteItem
                 Resource: !GetAtt StateTable.Arn
-              - {Effect: Allow, Action: "dynamodb:PutItem", Resource: !GetAtt OutcomeTable.Arn}
+              - {Effect: Allow, Action: ["dynamodb:PutItem", "dynamodb:UpdateItem"], Resource: !GetAtt OutcomeTable.Arn}
               - {Effect: Allow, Action: "states:StartExecution", Resource: [!Ref Machine, !Ref ConversationMachine]}
               - Effect: Allow
                 Action: ["s3:GetObject", "s3:PutObject", "s3:PutObjectTagging"]
@@ -403,7 +403,7 @@ Resources:
               - Effect: Allow
                 Action: ["dynamodb:GetItem", "dynamodb:BatchGetItem", "dynamodb:PutItem", "dynamodb:UpdateItem"]
                 Resource: !GetAtt StateTable.Arn
-              - {Effect: Allow, Action: "dynamodb:PutItem", Resource: !GetAtt OutcomeTable.Arn}
+              - {Effect: Allow, Action: ["dynamodb:PutItem", "dynamodb:UpdateItem"], Resource: !GetAtt OutcomeTable.Arn}
               - {Effect: Allow, Action: "states:StartExecution", Resource: !Ref ConversationMachine}
               - {Effect: Allow, Action: ["states:SendTaskSuccess", "states:SendTaskFailure"], Resource: "*"}
 
@@ -468,7 +468,7 @@ Resources:
               - Effect: Allow
                 Action: ["dynamodb:GetItem", "dynamodb:BatchGetItem", "dynamodb:Query", "dynamodb:PutItem", "dynamodb:UpdateItem"]
                 Resource: !GetAtt StateTable.Arn
-              - {Effect: Allow, Action: "dynamodb:PutItem", Resource: !GetAtt OutcomeTable.Arn}
+              - {Effect: Allow, Action: ["dynamodb:PutItem", "dynamodb:UpdateItem"], Resource: !GetAtt OutcomeTable.Arn}
               - {Effect: Allow, Action: "states:StartExecution", Resource: !Ref ConversationMachine}
               - Effect: Allow
                 Action: ["s3:GetObject", "s3:PutObject", "s3:PutObjectTagging"]
@@ -543,7 +543,7 @@ Resources:
               - Effect: Allow
                 Action: ["dynamodb:GetItem", "dynamodb:BatchGetItem", "dynamodb:PutItem", "dynamodb:UpdateItem"]
                 Resource: !GetAtt StateTable.Arn
-              - {Effect: Allow, Action: "dynamodb:PutItem", Resource: !GetAtt OutcomeTable.Arn}
+              - {Effect: Allow, Action: ["dynamodb:PutItem", "dynamodb:UpdateItem"], Resource: !GetAtt OutcomeTable.Arn}
               - Effect: Allow
                 Action: ssm:GetParameter
                 Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/askwire/${AWS::StackName}/secrets/model-*

@@ -109,7 +109,10 @@ def test_whoever_took_the_name_first_gets_no_turn(stage):
 
 def test_a_removed_agents_name_goes_to_nobody_not_even_to_its_leaked_key(stage):
     laptop = stage.registered()
-    remove_agent(stage.operator.table, "laptop", laptop.fingerprint, stage.operator.asks.update)
+    operator = stage.operator
+    remove_agent(
+        operator.table, operator.outcomes.signals, "laptop", laptop.fingerprint, operator.asks.update
+    )
 
     with pytest.raises(RequestError, match="reserved"):
         stage.client.register("laptop")

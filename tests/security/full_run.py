@@ -132,6 +132,7 @@ class FullRun:
             assert self.client.wait(ask.id).text == words("Yes")
             assert self.client.send(platform, words("Notice"), key=words(platform)).status == "sent"
         ask, question = self.start("telegram")
+        self.on.invoke("api", {"op": "get", "id": ask.id, "signal": "0" * 32})
         question.chat.say(words("A bare answer"))
         assert self.client.wait(ask.id).status == "reply"
         ask, question = self.start("release", choices=[words("eu"), words("us")])

@@ -118,7 +118,8 @@ def remove(name: Name, stack: StackName = None, as_json: AsJson = False) -> None
             raise RequestError(f"{name!r} comes from the config. Delete its [agents] table, and apply that.")
         raise _unknown(name)
     # The table's stream delivers each outcome to the callers that wait for it.
-    remove_agent(deployed.table, entry.agent.name, entry.registration, Asks(deployed.table).update)
+    table = deployed.table
+    remove_agent(table, deployed.outcomes.signals, entry.agent.name, entry.registration, Asks(table).update)
     _say_removed(entry.agent.name, as_json=as_json)
 
 

@@ -1,5 +1,6 @@
 """The blocking methods that a client, a mailbox and a turn share."""
 
+import threading
 import time
 from collections.abc import Callable
 from typing import TypeVar, Unpack
@@ -7,6 +8,7 @@ from typing import TypeVar, Unpack
 from askwire._client.calls import Calls, Prepared, require_outcome
 from askwire._client.invocation import LambdaContext
 from askwire._client.options import AskOptions, Duration, SendOptions
+from askwire._client.waiting import Wait
 from askwire._client.withdrawal import WithdrawOnInterrupt
 from askwire._rules.agents.agent import Agent, AgentMatches, AgentPage
 from askwire._rules.agents.requests import PAGE
@@ -50,7 +52,7 @@ class Asking:
     ) -> Outcome | Pending:
         """Wait for an ask's outcome. After `max_wait_s` it returns `Pending`, and the ask stays open."""
         return self._calls.mark_answer_read(
-            poll_until_done(self._calls.wait(id, max_wait_s, lambda_context).poll)
+            _wait_until_done(self._calls.wait(id, max_wait_s, lambda_context))
         )
 
     def cancel(self, id: str) -> Outcome:
@@ -90,8 +92,20 @@ class Asking:
         with WithdrawOnInterrupt(self._calls, prepared) as ask:
             state, wait = ask.start()
             if isinstance(state, Pending):
-                state = poll_until_done(wait.poll)
+                state = _wait_until_done(wait)
             return require_outcome(self._calls.mark_answer_read(state))
+
+
+def _wait_until_done(wait: Wait) -> Outcome | Pending:
+    woken = threading.Event()
+    with wait.woken_by(woken.set):
+        while isinstance(result := wait.poll(), float):
+            if wait.may_be_woken:
+                woken.wait(result)
+                woken.clear()
+            else:
+                time.sleep(result)
+    return result
 
 
 def poll_until_done(poll: Callable[[], T | float]) -> T:

@@ -2,11 +2,13 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TypeVar, Unpack
 
 from askwire._client.calls import Calls, Prepared, require_outcome
 from askwire._client.invocation import LambdaContext
 from askwire._client.options import AskOptions, Duration, SendOptions
+from askwire._client.waiting import Wait
 from askwire._client.withdrawal import WithdrawOnInterrupt
 from askwire._rules.agents.agent import Agent, AgentMatches, AgentPage
 from askwire._rules.agents.requests import PAGE
@@ -46,7 +48,7 @@ class AsyncAsking:
     async def wait(
         self, id: str, max_wait_s: Duration | None = None, *, lambda_context: LambdaContext | None = None
     ) -> Outcome | Pending:
-        state = await poll_until_done(self._calls.wait(id, max_wait_s, lambda_context).poll)
+        state = await _wait_until_done(self._calls.wait(id, max_wait_s, lambda_context))
         return await asyncio.to_thread(self._calls.mark_answer_read, state)
 
     async def cancel(self, id: str) -> Outcome:
@@ -77,8 +79,25 @@ class AsyncAsking:
         async with WithdrawOnInterrupt(self._calls, prepared) as ask:
             state, wait = await asyncio.to_thread(ask.start)
             if isinstance(state, Pending):
-                state = await poll_until_done(wait.poll)
+                state = await _wait_until_done(wait)
             return require_outcome(await asyncio.to_thread(self._calls.mark_answer_read, state))
+
+
+async def _wait_until_done(wait: Wait) -> Outcome | Pending:
+    loop, woken = asyncio.get_running_loop(), asyncio.Event()
+
+    def wake() -> None:
+        # The loop may have been closed with this task still pending.
+        with suppress(RuntimeError):
+            loop.call_soon_threadsafe(woken.set)
+
+    with wait.woken_by(wake):
+        while isinstance(result := await asyncio.to_thread(wait.poll), float):
+            with suppress(TimeoutError):
+                async with asyncio.timeout(result):
+                    await woken.wait()
+            woken.clear()
+    return result
 
 
 async def poll_until_done(poll: Callable[[], T | float]) -> T:

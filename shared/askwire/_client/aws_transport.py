@@ -3,8 +3,8 @@
 import json
 import os
 import threading
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
 
 import boto3
 from botocore.config import Config
@@ -16,6 +16,9 @@ from askwire._client.transport import NeverSent, Retryable, Throttled, caller_na
 from askwire._rules.asks.outcomes import Outcome, Pending
 from askwire._rules.errors import NotApproved, RequestError, Unavailable
 from askwire._store.outcomes import Outcomes
+from askwire._store.signals import Signals
+
+T = TypeVar("T")
 
 _READ_TIMEOUT_S = 3
 _NOT_SET_UP = {"NoRegionError", "NoCredentialsError", "PartialCredentialsError", "ProfileNotFound"}
@@ -57,9 +60,14 @@ class AwsTransport:
         raise Retryable(str(result.get("errorMessage", "The API function failed.")))
 
     def read_outcome(self, ask_id: str) -> Outcome | Pending | None:
+        return self._read(lambda outcomes: outcomes.read(ask_id))
+
+    def read_signal(self, read: Callable[[Signals], T]) -> T:
+        return self._read(lambda outcomes: read(outcomes.signals))
+
+    def _read(self, read: Callable[[Outcomes], T]) -> T:
         try:
-            dynamodb = self._client("dynamodb", _READ_TIMEOUT_S)
-            return Outcomes(dynamodb, _names.outcome_table(self.stack)).read(ask_id)
+            return read(Outcomes(self._client("dynamodb", _READ_TIMEOUT_S), _names.outcome_table(self.stack)))
         except (BotoCoreError, ClientError) as error:
             raise self._translate(error) from error
 

@@ -2,13 +2,14 @@
 
 import asyncio
 import copy
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
 from typing import Any
 
 from askwire._client.async_asking import AsyncAsking
 from askwire._client.async_client import AsyncClient
 from askwire._client.async_mailbox import AsyncMailbox
+from askwire._client.inbox_watch import InboxWatch
 from askwire._client.mail import MailCalls
 from askwire._client.withdrawal import WithdrawOnInterrupt
 from askwire._rules import ids
@@ -42,6 +43,8 @@ async def read_answer(mailbox: AsyncMailbox, ask_id: str) -> Message | None:
     return await asyncio.to_thread(mailbox._mail.read_answer, ask_id)
 
 
-async def has_unread(mailbox: AsyncMailbox) -> bool:
-    """Return whether the inbox has unread mail, without marking any as read."""
-    return await asyncio.to_thread(mailbox._mail.has_unread)
+def unread_check(mailbox: AsyncMailbox) -> Callable[[], Awaitable[bool | None]]:
+    """Return a check for unread mail that marks none as read, and is cheap to repeat during one wait."""
+    mail = mailbox._mail
+    watch = InboxWatch(mail.signal)
+    return lambda: asyncio.to_thread(watch.if_changed, mail.has_unread)

@@ -4,8 +4,8 @@ import ipaddress
 import json
 import os
 import threading
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, NoReturn
 
 import httpx
 
@@ -49,6 +49,9 @@ class HttpTransport:
     def read_outcome(self, ask_id: str) -> Outcome | Pending | None:
         state = parse_outcome(self.call({"op": "get", "id": ask_id}, timeout_s=_READ_TIMEOUT_S))
         return None if isinstance(state, Pending) else state
+
+    def read_signal(self, read: Callable[..., object]) -> NoReturn:
+        raise Unavailable("The HTTPS API has no signals.")
 
     def _client(self) -> httpx.Client:
         # A forked child makes its own client. On a shared socket it could read another process's response.

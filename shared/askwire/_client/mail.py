@@ -10,7 +10,9 @@ from contextlib import contextmanager
 from typing import Any, Self
 
 from askwire._client.calls import Calls
+from askwire._client.inbox_watch import InboxSignal, InboxWatch
 from askwire._client.options import Duration
+from askwire._client.poller import pace_s
 from askwire._client.transport import is_retryable
 from askwire._rules import ids
 from askwire._rules.agents.agent import registration_of
@@ -26,7 +28,7 @@ from askwire._rules.agents.requests import (
 from askwire._rules.asks.requests import Lookup
 from askwire._rules.errors import Unavailable
 
-# (until this far into the wait, look this often). Callers cannot read mail from the table themselves.
+# (until this far into the wait, check this often). A check reads the inbox's signal, or else the inbox.
 _PACE_S = ((5, 0.15), (60, 0.5), (math.inf, 1.0))
 
 
@@ -36,6 +38,7 @@ class MailCalls:
         self.name = name
         self.agent_key = agent_key
         self.fingerprint = registration_of(agent_key)
+        self.signal = InboxSignal(calls.connection, self.fingerprint)
         # Idempotency keys of reads that returned no mail, by process id so that a fork does not share them.
         self._reusable_keys: defaultdict[int, deque[str]] = defaultdict(deque)
 
@@ -105,11 +108,12 @@ class Reading:
         self._fields = {"agent_key": mail.agent_key, "limit": limit, "key": idempotency_key}
         self._began_at = time.monotonic()
         self._stop_at = self._began_at + max_wait_s
+        self._watch = InboxWatch(mail.signal) if max_wait_s else None
         self.found_mail = False
 
     def poll(self) -> list[Message] | float:
         try:
-            messages = _messages(self._calls.call(ReadInbox, "read_inbox", **self._fields))
+            messages = (self._watch.if_changed(self._look) if self._watch else self._look()) or []
         except Unavailable as error:
             if not is_retryable(error) or time.monotonic() >= self._stop_at or math.isinf(self._stop_at):
                 raise
@@ -120,10 +124,13 @@ class Reading:
             return messages
         return min(mail_pace_s(now - self._began_at), self._stop_at - now)
 
+    def _look(self) -> list[Message]:
+        return _messages(self._calls.call(ReadInbox, "read_inbox", **self._fields))
+
 
 def mail_pace_s(waited_s: float) -> float:
-    """Return the pause between two looks at an inbox, this far into a wait."""
-    return next(every_s for until_s, every_s in _PACE_S if waited_s < until_s)
+    """Return the pause between two checks of an inbox, this far into a wait."""
+    return pace_s(_PACE_S, waited_s)
 
 
 def _messages(response: dict[str, Any]) -> list[Message]:

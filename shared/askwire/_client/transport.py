@@ -2,12 +2,15 @@
 
 import os
 import re
-from collections.abc import Mapping
-from typing import Any, Protocol
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol, TypeVar
 
 from askwire._rules.asks.outcomes import Outcome, Pending
 from askwire._rules.config.gates import NAME_PATTERN
 from askwire._rules.errors import RequestError, Unavailable
+from askwire._store.signals import Signals
+
+T = TypeVar("T")
 
 
 class Retryable(Unavailable):
@@ -37,6 +40,10 @@ class Transport(Protocol):
 
     def read_outcome(self, ask_id: str) -> Outcome | Pending | None:
         """Return the outcome, or None while the ask is open. Waits call this often, so it must be cheap."""
+        ...
+
+    def read_signal(self, read: Callable[[Signals], T]) -> T:
+        """Run one read of the outcome table's signals. It needs `reads_outcome_table`."""
         ...
 
 

@@ -20,7 +20,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import Receive, Scope, Send
 
 from askwire import AsyncClient
-from askwire._client.embedding import has_unread
+from askwire._client.embedding import unread_check
 from askwire._client.http_transport import is_loopback
 from askwire._client.mail import mail_pace_s
 from askwire._mcp import server
@@ -175,8 +175,8 @@ def _state_of(context: ServerRequestContext[Any]) -> tuple[Session, anyio.Cancel
 
 
 async def _wait_for_unread(session: Session, timeout_s: float) -> bool:
-    me, began_at = session.me, anyio.current_time()
-    while not (session.unclaimed or await has_unread(me)):
+    has_unread, began_at = unread_check(session.me), anyio.current_time()
+    while not (session.unclaimed or await has_unread()):
         waited_s = anyio.current_time() - began_at
         if waited_s >= timeout_s:
             return False

@@ -163,8 +163,9 @@ class _Trial:
     def clean_up(self) -> str:
         """Remove the agent, which ends its open asks, and then all that is stored about them."""
         stack, registration = self._stack, registration_of(self._agent.key)
+        signals = stack.outcomes.signals
         # Through the table, so that it works when the API function does not.
-        remove_agent(stack.table, self._agent.name, registration, Asks(stack.table).update)
+        remove_agent(stack.table, signals, self._agent.name, registration, Asks(stack.table).update)
         if not self._all_closed():
             # An execution whose ask is gone would fail, and raise an alarm.
             return "The temporary agent is removed. Its asks are kept, for `askwire list` and `askwire show`."
@@ -175,6 +176,7 @@ class _Trial:
                 stack.table.delete(item["pk"], item["sk"])
         for ask_id in self._ask_ids:
             stack.outcomes.delete(ask_id)
+        signals.delete_inbox(registration)
         return "The temporary agent, its mail and its asks are removed."
 
     def _start(self, *, timeout_s: float) -> str:

@@ -34,6 +34,9 @@ DEFAULT_TIMEOUT_S = 120.0
 DEFAULT_TIMEOUT_CAP_S = 3600.0
 LONGEST_TIMEOUT_S = 30 * 86_400
 KEY_JOINS_FOR_S = 3600
+# A blocking `ask` call is about to return the answer, so the asker's inbox hides it for this long.
+# If that call has died, the answer then appears as ordinary mail. Installed clients rely on this bound.
+HIDE_ANSWER_S = 5
 
 
 def timeout_or_default(value: object) -> float:

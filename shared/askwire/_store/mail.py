@@ -7,8 +7,11 @@ its pointer in a transaction, so that of two racing readers exactly one gets it.
 import hashlib
 import json
 import math
+import random
+import time
 from collections.abc import Iterable, Sequence
 from itertools import accumulate, islice
+from typing import Any
 
 from askwire._rules import limits
 from askwire._rules.agents.mail import AgentPost, StoredMessage
@@ -22,6 +25,7 @@ _KEEP_RECEIPTS_S = 86_400
 _MAX_PAGE_BYTES = 4_000_000
 # A message and its pointers are one transaction, but separate reads may see a pointer first.
 _READS_OF_A_POINTER = 3
+_LONGEST_CONFLICT_PAUSE_S = 0.4
 
 
 class Mail:
@@ -35,8 +39,10 @@ class Mail:
     def get_many(self, ids: Iterable[str]) -> list[StoredMessage]:
         return list(readable(self._table.get_many(f"mail#{id}" for id in ids), _message))
 
-    def deliver(self, stored: StoredMessage, *, keep_s: int, hidden_until: float = 0) -> StoredMessage:
-        """Store a message, unless its id is taken, and return the one that has the id."""
+    def deliver(
+        self, stored: StoredMessage, *, keep_s: int, hidden_until: float, signals: Sequence[dict[str, Any]]
+    ) -> StoredMessage:
+        """Store a message with its signals, unless its id is taken, and return the one that has the id."""
         id, expires_at = stored.message.id, int(self._table.clock()) + keep_s
         pointer = {"sk": stored.order, "id": id, "expires_at": expires_at}
         item = {
@@ -56,12 +62,14 @@ class Mail:
         if stored.conversation and stored.message.deadline:
             until = math.ceil(stored.message.deadline.timestamp())
             writes.append(Put({"pk": f"turns#{stored.to.registration}", **pointer, "expires_at": until}))
-        for _ in range(MAX_RACES):
+        for attempt in range(MAX_RACES):
             try:
-                self._table.put_all(writes)
+                self._table.put_all(writes, elsewhere=signals)
             except ConditionFailed:
                 if earlier := self.get(id):
                     return earlier
+                # Senders to one inbox conflict over its signal. Jitter makes them take turns.
+                time.sleep(random.uniform(0, min(0.02 * 2**attempt, _LONGEST_CONFLICT_PAUSE_S)))
             else:
                 return stored
         raise Contended("The message could not be stored.")

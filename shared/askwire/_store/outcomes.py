@@ -7,6 +7,7 @@ import json
 from typing import Any
 
 from askwire._rules.asks.outcomes import Outcome, Pending, parse_outcome
+from askwire._store.signals import Signals
 
 FORMAT = 1
 
@@ -15,6 +16,7 @@ class Outcomes:
     def __init__(self, dynamodb: Any, table: str) -> None:
         self._dynamodb = dynamodb
         self._table = table
+        self.signals = Signals(dynamodb, table)
 
     def publish(self, outcome: Outcome, *, expires_at: int) -> None:
         item = {

@@ -109,8 +109,8 @@ class Table:
     def put(self, item: Item, condition: str | None = None, **values: Any) -> None:
         self._write(self._dynamodb.put_item, self._put_request(Put(item, condition, values)))
 
-    def put_all(self, writes: Sequence[Put | Delete]) -> None:
-        """Write all or none."""
+    def put_all(self, writes: Sequence[Put | Delete], *, elsewhere: Sequence[Mapping[str, Any]] = ()) -> None:
+        """Write all or none. `elsewhere` holds writes to other tables, in DynamoDB's own form."""
         items = [
             {"Put": self._put_request(write)}
             if isinstance(write, Put)
@@ -118,7 +118,7 @@ class Table:
             for write in writes
         ]
         try:
-            self._dynamodb.transact_write_items(TransactItems=items)
+            self._dynamodb.transact_write_items(TransactItems=[*items, *elsewhere])
         except ClientError as error:
             reasons = {reason.get("Code") for reason in error.response.get("CancellationReasons", ())}
             if reasons & {"ConditionalCheckFailed", "TransactionConflict"}:

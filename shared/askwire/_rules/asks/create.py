@@ -19,6 +19,8 @@ from askwire._rules.forms.schema import form_of
 
 # Of DynamoDB's 400 KB, this leaves room for the longest reply, a full timeline, votes and waiters.
 _MAX_NEW_RECORD_BYTES = 110 * 1024
+# Each is one more write when the ask ends.
+_MAX_SIGNALS = 8
 
 
 def new_ask(
@@ -105,6 +107,13 @@ def join(ask: Ask, waiters: tuple[Waiter, ...]) -> Ask:
             f"key: {limits.MAX_WAITERS} workflows already wait on this ask. Use its outcome event."
         )
     return ask.but(waiters=(*ask.waiters, *new))
+
+
+def with_signal(ask: Ask, signal: str | None) -> Ask:
+    """Add a signal to an open ask. Past the limit the oldest is dropped, and its process notices late."""
+    if signal is None or ask.ended or signal in ask.signals:
+        return ask
+    return ask.but(signals=(*ask.signals, signal)[-_MAX_SIGNALS:])
 
 
 def can_be_joined(ask: Ask, now: float) -> bool:

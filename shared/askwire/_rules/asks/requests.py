@@ -379,6 +379,9 @@ class Lookup(Request):
     op: Literal["get", "wait", "cancel"]
     id: AskId
     agent_key: AgentKey | None = None
+    signal: Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")] | None = Field(
+        default=None, description="For askwire's own clients, which share one poll among many waits."
+    )
 
 
 def _sentence(line: str) -> str:

@@ -14,10 +14,11 @@ from askwire._rules.errors import RequestError
 from askwire._rules.parties import is_name
 from askwire._service.agents.identity import Identities
 from askwire._service.asks.changes import Changes
-from askwire._service.telemetry import logger
+from askwire._service.telemetry import best_effort, logger
 from askwire._store.config import ConfigStore
 from askwire._store.directory import Directory
 from askwire._store.removal import remove_agent
+from askwire._store.signals import Signals
 from askwire._store.table import Table
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ class AgentDirectory:
     directory: Directory
     identities: Identities
     table: Table
+    signals: Signals
     changes: Changes
 
     def register(self, request: Register) -> dict[str, Any]:
@@ -42,6 +44,8 @@ class AgentDirectory:
             raise RequestError(f"name: {agent.name!r} is reserved by this stack's config. Choose another.")
         if not self.directory.add(agent, agents.registration_of(key)):
             raise RequestError(f"name: {agent.name!r} is taken. Choose another, or resume with its key.")
+        with best_effort("open the inbox's signal, which its first mail will"):
+            self.signals.open_inbox(agents.registration_of(key))
         logger.info("registered", agent=agent.name)
         return {**agent.to_dict(), "agent_key": key, "fingerprint": agents.registration_of(key)}
 
@@ -52,7 +56,7 @@ class AgentDirectory:
         """Remove the key's agent. An unknown key is no error, so that a retry can finish after a crash."""
         if is_name(name := request.agent_key.partition(".")[0]):
             registration = agents.registration_of(request.agent_key)
-            remove_agent(self.table, name, registration, self.changes.apply)
+            remove_agent(self.table, self.signals, name, registration, self.changes.apply)
         return {}
 
     def get_agent(self, request: GetAgent) -> dict[str, Any]:

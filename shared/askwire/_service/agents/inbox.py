@@ -11,12 +11,14 @@ from askwire._rules.parties import Party
 from askwire._rules.queued_turn import Principal, QueuedTurn, ToMail, derived_id
 from askwire._rules.times import moment
 from askwire._store.mail import Mail
+from askwire._store.signals import Signals
 from askwire._store.table import Clock
 
 
 @dataclass(kw_only=True)
 class Inboxes:
     mail: Mail
+    signals: Signals
     clock: Clock
     retention_s: Callable[[], int]
     # Queues a turn in the conversation with this id.
@@ -44,9 +46,9 @@ class Inboxes:
             asks=asks,
             conversation=conversation,
         )
-        return self.mail.deliver(
-            stored, keep_s=self.keep_s(), hidden_until=now + hidden_for_s if hidden_for_s else 0
-        )
+        hidden_until, inbox = now + hidden_for_s if hidden_for_s else 0, to.registration
+        signals = [self.signals.mail_arrived(inbox, id, hidden=bool(hidden_for_s))] if inbox else []
+        return self.mail.deliver(stored, keep_s=self.keep_s(), hidden_until=hidden_until, signals=signals)
 
     def keep_s(self) -> int:
         """Return how long mail is kept. A question has to outlast the longest ask."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from askwire._channels.base import Handled
+from askwire._rules import limits
 from askwire._rules.agents.mail import Message, MessageStatus, StoredMessage
 from askwire._rules.agents.requests import GetMessageStatus, ListOpenQuestions, ReadConversation, ReadInbox
 from askwire._rules.asks.ask import Ask
@@ -37,10 +38,6 @@ from askwire._store.asks import Asks
 from askwire._store.config import ConfigStore
 from askwire._store.mail import Mail
 from askwire._store.table import Clock
-
-# A blocking `ask` call is about to return the answer, so the asker's inbox hides it for this long.
-# If that call has died, the answer then appears as ordinary mail.
-_HIDE_ANSWER_S = 5
 
 
 @dataclass(kw_only=True)
@@ -158,7 +155,7 @@ class AgentMail:
 
     def _hide_for_s(self, ref: str | None) -> float:
         ask = self.asks.get(ref) if ref else None
-        return _HIDE_ANSWER_S if ask and ask.blocking and not ask.ended else 0
+        return limits.HIDE_ANSWER_S if ask and ask.blocking and not ask.ended else 0
 
     def _apply_answer(self, stored: StoredMessage, ref: str) -> Handled:
         """Apply a reply to its ask at the time that it was stored, so that a late retry still counts."""

@@ -62,9 +62,11 @@ class AskCalls:
             logger.warning(warning)
         return self.response(ask) | ({"warnings": found} if found else {})
 
-    def get(self, ask_id: str) -> Ask:
-        """Read an ask, and end it if it is overdue."""
-        return self.changes.apply(self.find(ask_id), lambda ask: expire.expire(ask, self.clock())).ask
+    def get(self, ask_id: str, signal: str | None = None) -> Ask:
+        """Read an ask, and end it if it is overdue. If it is open, its end will be reported to `signal`."""
+        return self.changes.apply(
+            self.find(ask_id), lambda ask: create.with_signal(expire.expire(ask, self.clock()), signal)
+        ).ask
 
     def cancel(self, ask_id: str, caller: Caller) -> Ask:
         ask = self.find(ask_id)

@@ -67,6 +67,7 @@ class Changes:
             self.record(ask)
         with best_effort("publish the outcome"):
             self.publish(ask)
+        self.signal(ask)
         with best_effort("wake the execution"):
             self.wake(ask)
         with best_effort("free the ask's place in its chats"):
@@ -79,6 +80,12 @@ class Changes:
     def publish(self, ask: Ask) -> None:
         if ask.outcome is not None:
             self._outcomes.publish(ask.outcome, expires_at=expires_at(ask))
+
+    def signal(self, ask: Ask) -> None:
+        """Tell the processes that wait for the ask that it has ended. They also look by themselves."""
+        for signal in ask.signals if ask.ended else ():
+            with best_effort("signal the outcome"):
+                self._outcomes.signals.report_ended(signal, ask.ref, expires_at=expires_at(ask))
 
     def wake(self, ask: Ask) -> None:
         if schedule.needs_waking(ask):

@@ -169,6 +169,7 @@ class Lifecycle(Execution[Ask]):
         """Pass the outcome on, and say whether everyone has it. Only the event bus notices a repeat."""
         jobs = [
             partial(self.changes.publish, ask),
+            partial(self.changes.signal, ask),
             *(partial(self.callbacks.tell, waiter, outcome, approval=ask.approval) for waiter in ask.waiters),
             partial(self.follow_up, ask),
             partial(self.places.free, ask),

@@ -48,7 +48,7 @@ def _start(services: Services, request: Start, name: str | None) -> dict[str, An
 
 def _get(services: Services, request: Lookup, _: str | None) -> dict[str, Any]:
     party = services.identities.registered(request.agent_key) if request.agent_key else None
-    ask = services.ask_calls.get(request.id)
+    ask = services.ask_calls.get(request.id, request.signal)
     answer = services.agent_mail.take_answer(ask, party) if party else None
     return services.ask_calls.response(ask) | ({"message": answer.to_dict()} if answer else {})
 

@@ -309,7 +309,11 @@ class Services:
         from askwire._service.agents.inbox import Inboxes
 
         return Inboxes(
-            mail=self.mail, clock=self.clock, retention_s=self.retention_s, submit_turn=self._submit_turn
+            mail=self.mail,
+            signals=self.outcomes.signals,
+            clock=self.clock,
+            retention_s=self.retention_s,
+            submit_turn=self._submit_turn,
         )
 
     @cached_property
@@ -321,6 +325,7 @@ class Services:
             directory=self.directory,
             identities=self.identities,
             table=self.table,
+            signals=self.outcomes.signals,
             changes=self.changes,
         )
 
