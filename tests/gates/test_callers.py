@@ -169,3 +169,42 @@ def test_no_content_imitates_a_gates_question(play, ci, rival, platform, options
 def test_a_subject_is_one_short_line_without_the_mark(rival, subject):
     with pytest.raises(RequestError, match="subject"):
         rival.start(OPS, "Deploy?", approval=True, subject=subject)
+
+
+def fill(client, count):
+    """Start that many asks in one chat, and return how many were let in."""
+    return [client.start(OPS, f"Question {number}?").status for number in range(count)].count("pending")
+
+
+@pytest.mark.parametrize("noisy", ["caller", "agent"])
+def test_nobody_takes_all_of_a_chats_places(play, ci, rival, noisy):
+    rig.configure(play, limits={"open_per_chat": 5})
+    client = rival if noisy == "caller" else play.client.register("chatty")
+
+    assert fill(client, 5) == 4
+    assert "kept for others" in client.start(OPS, "More?").detail
+    assert ci.start("gate:prod", "Deploy?").status == "pending"
+    assert "5 asks are already open" in ci.start("gate:prod", "Again?").detail
+
+
+def test_other_callers_asks_do_not_use_up_a_share(play, ci):
+    rig.configure(play, limits={"open_per_chat": 5})
+
+    assert (fill(play.client, 3), fill(ci, 3)) == (3, 2)
+
+
+def test_a_burst_does_not_pass_a_share(play, ci, rival):
+    rig.configure(play, limits={"open_per_chat": 5})
+    admitted = []
+
+    for _ in range(8):
+        play.time.spawn(lambda: admitted.append(fill(rival, 1)))
+    play.time.run(10)
+
+    assert (len(admitted), sum(admitted)) == (8, 4)
+
+
+def test_one_agent_does_not_use_up_the_caller_that_agents_share(play, rival):
+    rig.configure(play, callers={"ci": {}, "rival": {"max_open": 5}})
+
+    assert (fill(rival.register("chatty"), 5), fill(rival.register("quiet"), 2)) == (4, 1)

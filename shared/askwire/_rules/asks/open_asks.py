@@ -56,3 +56,17 @@ class OpenAsks(NamedTuple):
     closed: tuple[ClosedAsk, ...] = ()
     # The names of the entries whose messages can all be looked up by their ids.
     indexed: frozenset[str] = frozenset()
+
+
+def share_of(cap: int) -> int:
+    """Return how many of `cap` places one caller or agent may hold. A fifth are kept for the others."""
+    return cap - cap // 5
+
+
+def asker_of(ask: Ask) -> str | None:
+    """Return the named caller that asks, or else the agent. Unnamed callers cannot be told apart."""
+    return f"caller:{ask.caller}" if ask.caller else agent_of(ask)
+
+
+def agent_of(ask: Ask) -> str | None:
+    return ask.asker.id if ask.asker else None

@@ -1,8 +1,11 @@
 """Each ask's place in its chats' lists of open asks."""
 
+from collections.abc import Callable
+from typing import Literal
+
 from askwire._rules.asks import deliver
 from askwire._rules.asks.ask import Ask, Delivery, Quota
-from askwire._rules.asks.open_asks import ClosedAsk, OpenAsk
+from askwire._rules.asks.open_asks import ClosedAsk, OpenAsk, agent_of, asker_of, share_of
 from askwire._rules.chats.chat import Chat, Failure
 from askwire._store.asks import Asks, expires_at
 from askwire._store.chats import Chats
@@ -30,15 +33,16 @@ class Places:
         config = self._config.get()
         delivery = deliver.routed(ask, index, chat, config.settings_for(chat)).deliveries[index]
         entry, cap = OpenAsk.of(ask, delivery), config.limits.open_per_chat
-        if self._chats.enter(chat.address, entry, cap=cap):
+        found = self._enter(chat.address, entry, cap, ask, asker_of)
+        if found == "entered":
             return None
-        if self._drop_abandoned(chat.address) and self._chats.enter(chat.address, entry, cap=cap):
-            return None
-        detail = (
-            f"{cap} asks are already open in '{delivery.target}'. "
-            "Wait for some to end, or raise open_per_chat under [limits] in askwire.toml."
-        )
-        return Failure(reason="too_many_open", detail=detail)
+        cause = f"{cap} asks are already open in '{delivery.target}'."
+        if found == "share_used":
+            cause = (
+                f"{asker_of(ask)} already has {share_of(cap)} asks open in '{delivery.target}', "
+                f"and the rest of its {cap} places are kept for others."
+            )
+        return _too_many(cause, "open_per_chat under [limits]")
 
     def take_under_new_ids(self, before: Delivery, ask: Ask, index: int) -> None:
         """List a delivery under ids that the platform turned out to use for its chat."""
@@ -69,16 +73,37 @@ class Places:
         if (quota := ask.quota) is None:
             return None
         address, entry = _quota_place(ask, quota)
-        if self._chats.enter(address, entry, cap=quota.max_open):
+        # Several agents can share one named caller, as they do behind `askwire mcp --http`.
+        found = self._enter(address, entry, quota.max_open, ask, agent_of if ask.caller else lambda _: None)
+        if found == "entered":
             return None
-        if self._drop_abandoned(address) and self._chats.enter(address, entry, cap=quota.max_open):
-            return None
+        cause = f"{quota.holder} already has {quota.max_open} open asks."
+        if found == "share_used":
+            cause = (
+                f"{agent_of(ask)} already has {share_of(quota.max_open)} open asks, "
+                f"and the rest of the {quota.max_open} of {quota.holder} are kept for others."
+            )
         setting = f"max_open under [callers.{ask.caller}]" if ask.caller else "open_per_agent under [limits]"
-        detail = (
-            f"{quota.holder} already has {quota.max_open} open asks. "
-            f"Wait for some to end, or raise {setting} in askwire.toml."
-        )
-        return Failure(reason="too_many_open", detail=detail)
+        return _too_many(cause, setting)
+
+    def _enter(
+        self, address: str, entry: OpenAsk, cap: int, ask: Ask, owner_of: Callable[[Ask], str | None]
+    ) -> Literal["entered", "full", "share_used"]:
+        """Take one of a list's `cap` places. An ask that has an owner must also fit in that owner's share."""
+        owner = owner_of(ask)
+        limit = cap if owner is None else share_of(cap)
+        if self._chats.enter(address, entry, cap=limit):
+            return "entered"
+        may_have_room = self._drop_abandoned(address)
+        if limit < cap:
+            # The list does not say whose its asks are, so they are read, but only once it is nearly full.
+            # One that is not stored yet counts as this owner's, so that a burst cannot pass the share.
+            listed = self._asks.get_many(each.ref for each in self._chats.open_asks(address).entries)
+            others = sum(owner_of(each) != owner for each in listed)
+            limit, may_have_room = min(limit + others, cap), True
+        if may_have_room and self._chats.enter(address, entry, cap=limit):
+            return "entered"
+        return "full" if limit == cap else "share_used"
 
     def _drop_abandoned(self, address: str) -> bool:
         """Unlist what a crash left behind: overdue asks, and asks that were never stored. True if any."""
@@ -94,6 +119,11 @@ class Places:
         if abandoned:
             self._chats.drop(address, abandoned)
         return bool(abandoned)
+
+
+def _too_many(cause: str, setting: str) -> Failure:
+    detail = f"{cause} Wait for some to end, or raise {setting} in askwire.toml."
+    return Failure(reason="too_many_open", detail=detail)
 
 
 def _quota_place(ask: Ask, quota: Quota) -> tuple[str, OpenAsk]:
