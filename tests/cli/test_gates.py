@@ -7,6 +7,8 @@ import json
 import pytest
 
 from askwire import Client, NotApproved, RequestError, Unavailable
+from askwire._rules.tokens import Token, digest_of
+from askwire._store.tokens import Tokens
 from tests.support import WAIT_S, eventually
 from tests.workflows.rig import Machine
 
@@ -112,3 +114,25 @@ def test_doctor_checks_a_gates_people_and_chats_and_a_callers_alias(box, askwire
     assert ran.code == 1
     for problem in ("slack:#missing", "'slack:nobody@example.com' names nobody", "alias of the API function"):
         assert problem in ran.out
+
+
+def test_an_export_for_a_misspelt_gate_says_so(askwire, apply):
+    ran = askwire("export", "--gate", "prd", "--json")
+
+    assert (ran.code, ran.out) == (0, "")
+    assert "Did you mean 'prod'?" in ran.err
+
+
+def test_a_caller_that_is_added_again_has_none_of_its_old_tokens(box, askwire, apply):
+    stored = Tokens(box._stack.table)
+    for caller in ("ci", "rival"):
+        stored.add(Token(digest=digest_of(caller), caller=caller, created_at=0))
+    without_rival = CONFIG.replace("[callers.rival]", "")
+
+    tried = askwire("config", "apply", "-", "--dry-run", stdin=without_rival.encode())
+    assert ("would be revoked, as rival" in tried.out, len(stored.read())) == (True, 2)
+    apply(without_rival)
+    apply(CONFIG)
+
+    assert [token.caller for token in stored.read()] == ["ci"]
+    assert "token_revoke" in askwire("audit").out

@@ -8,7 +8,7 @@ import typer
 
 from askwire._cli import output
 from askwire._cli.options import AsJson, StackName
-from askwire._operator import caller_policy, config_file
+from askwire._operator import caller_policy, config_file, tokens
 from askwire._operator.config_file import DEFAULT_NAME, Change
 from askwire._operator.stack import Stack
 from askwire._rules.asks import callers
@@ -48,6 +48,7 @@ def apply(
     data = config_file.read(file)
     deployed = Stack(stack)
     before = deployed.read_config()
+    revoked = tokens.of_removed_callers(deployed, Config.parse(data).callers)
     after = deployed.with_chosen_homes(Config.parse(data)) if dry_run else deployed.apply_config(data)
     changes = config_file.changes(before, after)
     if as_json:
@@ -57,6 +58,9 @@ def apply(
         _show(change)
     for platform in sorted(after.home.keys() - Config.parse(data).home.keys()):
         output.say((f"  home.{platform} stays {after.home[platform]}, as `askwire connect` chose it.", "dim"))
+    for token in revoked:
+        verb = "would be" if dry_run else "is"
+        output.say(f"  The token {token.id} {verb} revoked, as {token.caller} is no longer a caller.")
     count = output.counted(len(changes), "change")
     output.say(f"It would make {count}." if dry_run else f"✓ Applied to {deployed.name}: {count}.")
 

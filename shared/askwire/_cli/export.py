@@ -8,10 +8,12 @@ from typing import Annotated
 
 import typer
 
+from askwire._cli import output
 from askwire._cli.options import StackName
 from askwire._operator import export as records
 from askwire._operator.stack import Stack
 from askwire._rules.chats.targets import gate_named
+from askwire._rules.model import did_you_mean
 from askwire._store.approvals import Approvals
 
 
@@ -43,7 +45,11 @@ def export(
     It covers approvals with a gate, a subject or a named caller, and any that was redeemed.
     """
     name = None if gate is None else gate_named(gate) or gate.strip().lower()
-    found = records.rows(Approvals(Stack(stack).table), since=since, gate=name)
+    deployed = Stack(stack)
+    # A gate that was removed still has its records, so an unknown name is no error.
+    if name is not None and name not in (known := deployed.read_config().gates):
+        output.warn(f"{name[:80]!r} is not a gate in the live config.{did_you_mean(name[:80], known)}")
+    found = records.rows(Approvals(deployed.table), since=since, gate=name)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="")
     write = records.write_jsonl if as_json or format is Format.JSONL else records.write_csv

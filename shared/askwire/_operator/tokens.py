@@ -2,8 +2,9 @@
 
 import secrets
 import time
+from collections.abc import Collection
+from typing import TYPE_CHECKING
 
-from askwire._operator.stack import Stack
 from askwire._rules.conversations.traces import AuditEntry
 from askwire._rules.errors import RequestError
 from askwire._rules.model import did_you_mean
@@ -11,12 +12,15 @@ from askwire._rules.tokens import MAX_TOKENS, PREFIX, Token, digest_of
 from askwire._store.journal import Journal
 from askwire._store.tokens import CACHED_FOR_S, Tokens
 
+if TYPE_CHECKING:
+    from askwire._operator.stack import Stack
+
 
 def new_secret() -> str:
     return PREFIX + secrets.token_hex(32)
 
 
-def create(stack: Stack, caller: str, secret: str, *, expires_in_s: float | None = None) -> Token:
+def create(stack: "Stack", caller: str, secret: str, *, expires_in_s: float | None = None) -> Token:
     """Make `secret`, which comes from `new_secret`, a token of this caller."""
     caller, known = caller.strip().lower(), stack.read_config().callers
     if caller not in known:
@@ -36,7 +40,7 @@ def create(stack: Stack, caller: str, secret: str, *, expires_in_s: float | None
     return token
 
 
-def revoke(stack: Stack, caller: str, *, id: str | None = None) -> list[Token]:
+def revoke(stack: "Stack", caller: str, *, id: str | None = None) -> list[Token]:
     """Revoke one of the caller's tokens, or all of them. The caller need not be in the config any more."""
     caller, store = caller.strip().lower(), Tokens(stack.table)
     stored = store.read()
@@ -54,7 +58,20 @@ def revoke(stack: Stack, caller: str, *, id: str | None = None) -> list[Token]:
     return chosen
 
 
-def _audit(stack: Stack, action: str, tokens: list[Token]) -> None:
+def of_removed_callers(stack: "Stack", callers: Collection[str]) -> list[Token]:
+    """Return the tokens that belong to none of these callers."""
+    return [token for token in Tokens(stack.table).read() if token.caller not in callers]
+
+
+def revoke_removed_callers(stack: "Stack", callers: Collection[str]) -> None:
+    """Revoke the tokens of all but these callers, so that a name's next owner inherits none."""
+    orphans = of_removed_callers(stack, callers)
+    for caller in sorted({token.caller for token in orphans}):
+        _audit(stack, "token_revoke", [token for token in orphans if token.caller == caller])
+    Tokens(stack.table).remove(orphans)
+
+
+def _audit(stack: "Stack", action: str, tokens: list[Token]) -> None:
     detail = f"caller {tokens[0].caller}: {', '.join(token.id for token in tokens)}"
     operator = stack.client("sts").get_caller_identity()["Arn"]
     Journal(stack.table).audit(AuditEntry(at=time.time(), action=action, detail=detail, by=operator))
