@@ -218,6 +218,8 @@ GATE = {"target": OPS, "responders": ["person:ana", "person:ben"]}
         ({"quorum": 2, "exclude": ["telegram:100001"]}, "only 1 of the responders"),
         ({"quorum": 2, "target": TELEGRAM_GROUP}, "only 1 of the responders can answer on telegram"),
         ({"quorum": 2, "responders": PEOPLE["ana"], "escalate": [[5, TELEGRAM_GROUP]]}, "only 1 of"),
+        ({"quorum": 2, "target": "slack:ana@example.com"}, "a direct chat has one person"),
+        ({"target": "telegram:100002"}, "direct chat of someone who may not answer"),
         ({"callers": ["cj"]}, "'cj' is not under \\[callers\\]"),
         ({"callers": []}, "callers: is empty"),
         ({"target": "origin"}, "no origin"),
@@ -230,6 +232,17 @@ GATE = {"target": OPS, "responders": ["person:ana", "person:ben"]}
 def test_a_gate_that_nobody_could_satisfy_is_refused(changes, mistake):
     with pytest.raises(RequestError, match=f"gates.prod.*{mistake}"):
         Config.parse({"people": PEOPLE, "callers": {"ci": {}}, "gates": {"prod": GATE | changes}})
+
+
+@pytest.mark.parametrize("pattern", ["slack:#ops", "slack:#o*", "slack", "deploys"])
+def test_a_gate_needs_a_chat_that_the_policy_does_not_deny(pattern):
+    config = {"people": PEOPLE, "aliases": {"deploys": OPS}, "policy": {"deny": [pattern]}}
+    gate = GATE | {"target": "deploys"}
+
+    with pytest.raises(RequestError, match=r"gates\.prod\.target: \[policy\] denies"):
+        Config.parse(config | {"gates": {"prod": gate}})
+    assert Config.parse(config | {"gates": {"prod": gate | {"escalate": [[5, "telegram:100001"]]}}}).gates
+    assert Config.parse(config | {"gates": {"prod": gate}, "policy": {"deny": [pattern, "gate:prod"]}}).gates
 
 
 def test_an_alias_cannot_stand_for_a_gate():

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StrictI
 from askwire._rules import durations, limits
 from askwire._rules.chats import targets
 from askwire._rules.chats.people import People, is_user_group, parse_person, platform_of
-from askwire._rules.chats.policy import Policy
+from askwire._rules.chats.policy import Policy, matches
 from askwire._rules.config import formats
 from askwire._rules.fields import Many, Tidy
 from askwire._rules.model import Input, did_you_mean
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 # A caller's name is also a Lambda alias, which cannot be a number.
 NAME_PATTERN = "[a-z][a-z0-9_-]{0,31}"
+_DIRECT_CHATS = {"slack": r"[DUW][A-Z0-9]+|[^#]+@.+", "telegram": r"[0-9]+"}
 
 
 def _name(text: str) -> str:
@@ -80,7 +81,7 @@ def mistakes(config: "Config") -> Iterator[str]:
     """Yield a line for each gate that names something unknown, or that nobody could satisfy."""
     for name, gate in config.gates.items():
         found = [*_unknown_names(config, gate), *_wrong_targets(config, gate)]
-        for mistake in found or _too_few_responders(config, gate):
+        for mistake in found or (*_too_few_responders(config, gate), *_denied(config, name, gate)):
             yield f"gates.{name}.{mistake}"
         if gate.valid_for_s > gate.retention_days * 86_400:
             yield f"gates.{name}.valid_for_s: is longer than retention_days, so a use could go unrecorded."
@@ -129,8 +130,36 @@ def _too_few_responders(config: "Config", gate: GateSettings) -> Iterator[str]:
             f"quorum: is {gate.quorum}, but only {len(persons)} of the responders can answer on "
             f"{' or '.join(sorted(platforms))}. Lower it, or add responders."
         )
-    elif gate.quorum > len(chats) and platforms == {"whatsapp"}:
-        yield f"quorum: is {gate.quorum}, but a WhatsApp chat has one person. Ask in a group."
+    elif all(map(_is_direct, chats)):
+        if gate.quorum > len({*chats}):
+            yield f"quorum: is {gate.quorum}, but a direct chat has one person. Ask in a group."
+        elif platforms == {"telegram"} and gate.quorum > _count_owners(persons, chats):
+            yield "target: is the direct chat of someone who may not answer. Check responders and exclude."
+
+
+def _is_direct(chat: targets.Target) -> bool:
+    """Return whether the target's form shows that it is one person's chat."""
+    pattern = _DIRECT_CHATS.get(chat.platform)
+    return chat.platform == "whatsapp" or bool(pattern and re.fullmatch(pattern, chat.chat or ""))
+
+
+def _count_owners(persons: list[frozenset[str]], chats: list[targets.Target]) -> int:
+    """Count the persons whose Telegram chat is asked. Only there does an account have just one name."""
+    owners = {f"{chat.platform}:{chat.chat}" for chat in chats}
+    return sum(not accounts.isdisjoint(owners) for accounts in persons)
+
+
+def _denied(config: "Config", name: str, gate: GateSettings) -> Iterator[str]:
+    # Only a pattern that matches the name as it is written is certain. `doctor` looks the chats up.
+    patterns = [targets.spelling(pattern) for pattern in config.policy.deny]
+
+    def is_denied(*forms: str) -> bool:
+        return any(matches(pattern, form) for pattern in patterns for form in forms)
+
+    chats = ((route, _expand(config, route)) for route in gate.routes)
+    is_unreachable = all(is_denied(route, str(chat), chat.platform) for route, chat in chats)
+    if is_unreachable and not is_denied(f"gate:{name}"):
+        yield f"target: [policy] denies that chat. To close the gate on purpose, deny 'gate:{name}' too."
 
 
 def _expand(config: "Config", route: str) -> targets.Target:
