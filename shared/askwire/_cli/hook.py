@@ -48,7 +48,7 @@ def claude_code(
     target: Annotated[str, typer.Option("--target", metavar="TARGET", help="The chat or gate to ask.")],
     timeout: Annotated[
         str | None,
-        typer.Option(metavar="DURATION", help=f"How long to wait. Default: `{_TIMEOUT}`, or a gate's own."),
+        typer.Option(metavar="DURATION", help=f"How long to wait. Default: `{_TIMEOUT}`, or less at a gate."),
     ] = None,
     responders: Annotated[
         list[str] | None, typer.Option("--responder", metavar="PERSON", help="Who may answer. Repeatable.")

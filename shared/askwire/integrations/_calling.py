@@ -79,7 +79,9 @@ def send(client: Asker, target: str, text: str, files: Sequence[File] = ()) -> R
 
 def approve(client: Asker, target: str, text: str, timeout_s: object) -> Report:
     try:
-        outcome = _approve_method(client, target)(target, text, timeout_s=capped(timeout_s))
+        outcome = _approve_method(client, target)(
+            target, text, timeout_s=_approval_timeout(target, timeout_s)
+        )
         report = _wording.of_approval(_finish(outcome) if isinstance(outcome, Coroutine) else outcome)
     except Exception as error:
         _log(error)
@@ -108,7 +110,8 @@ async def send_async(client: Asker, target: str, text: str) -> Report:
 async def approve_async(client: Asker, target: str, text: str, timeout_s: object) -> Report:
     try:
         method = _approve_method(_cancellable(client), target)
-        report = _wording.of_approval(await _call(method, target, text, timeout_s=capped(timeout_s)))
+        outcome = await _call(method, target, text, timeout_s=_approval_timeout(target, timeout_s))
+        report = _wording.of_approval(outcome)
     except Exception as error:
         _log(error)
         report = _wording.of_failed_ask(error)
@@ -122,6 +125,13 @@ def capped(timeout_s: object) -> float:
         with suppress(ValueError):
             timeout_s = float(timeout_s)
     return min(limits.timeout_or_default(timeout_s), limits.DEFAULT_TIMEOUT_CAP_S)
+
+
+def _approval_timeout(target: object, timeout_s: object) -> float | None:
+    """Return the timeout to send. The tool's default gives way to a gate's own, which may be shorter."""
+    seconds = capped(timeout_s)
+    is_gate = isinstance(target, str) and targets.gate_named(target) is not None
+    return None if is_gate and seconds == limits.DEFAULT_TIMEOUT_S else seconds
 
 
 def _approve_method(client: Asker, target: object) -> Any:

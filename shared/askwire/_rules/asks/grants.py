@@ -38,8 +38,8 @@ def is_offered(ask: Ask) -> bool:
 
 
 def key_of(scope: str) -> str:
-    """Return the idempotency key of a scope's latest grant. No caller's key can hold a NUL."""
-    return f"grant\0{scope}"
+    """Return the idempotency key of a scope's latest grant. No caller's key starts with a NUL."""
+    return f"\0grant\0{scope}"
 
 
 def was_given(ask: Ask) -> bool:
