@@ -10,6 +10,7 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode
 import askwire
 from askwire._aws.events import EVENT_SOURCE, EVENT_TYPE
 from askwire._rules.asks.download import Piece
+from askwire._rules.asks.target_list import TargetList
 from askwire._rules.limits import MAX_HTTP_BODY_BYTES
 from askwire._service.entry.api import OPERATIONS
 
@@ -79,6 +80,7 @@ RESPONSES: dict[str, Any] = {
     "redeem": askwire.Reply,
     "send": askwire.Receipt,
     "download": Piece,
+    "list_targets": TargetList,
     "register": Registration,
     "whoami": Identity,
     "unregister": Empty,

@@ -1,3 +1,4 @@
+import tomllib
 from concurrent.futures import ThreadPoolExecutor
 
 import boto3
@@ -34,6 +35,28 @@ def test_the_directory(askwire, box):
     assert "Set ASKWIRE_AGENT_KEY" in askwire("agents", "unregister").err
     assert askwire("agents", "unregister", key=key).code == 0
     assert askwire("agents", "get", "research").code == 1
+
+
+def test_an_agent_that_people_may_start(askwire, box):
+    box.reset()
+    key = askwire("agents", "register", "laptop", "Old").out.strip()
+    assert askwire("agents", "register", "laptop", "New", key=key).out.strip() == key
+    assert askwire("agents", "get", "laptop", "--json").json["bio"] == "New"
+    entry = askwire("agents", "whoami", key=key).out + 'description = "Codes."\nstart = "anyone"'
+    box.configure(tomllib.loads(entry))
+    chat = box.chat("telegram")
+
+    chat.say("use laptop: fix the build")
+    shown = askwire("mail", "wait", "--timeout", str(WAIT_S), key=key).out
+    assert askwire("mail", "questions", key=key).out == shown
+    command = shown.partition("askwire ")[2].split()[:-1]
+    assert askwire(*command, "Fixed.", key=key).code == 0
+
+    assert chat.next_message(WAIT_S).text == "Fixed."
+    assert askwire("mail", "questions", "--json", key=key).json == {"messages": []}
+    box.client().send("agent:all", "Freeze")
+    assert "Freeze" in askwire("mail", "inbox", key=key).out
+    box.reset()
 
 
 def test_mail(askwire, pair):

@@ -169,6 +169,18 @@ async def test_a_model_asks_at_a_gate_under_the_gates_own_rule(server, box):
     box.configure({})
 
 
+async def test_a_restarted_model_changes_its_bio_and_finds_its_open_question(server, client, fresh_name):
+    me = client.register(fresh_name(), "Old")
+    client.start(f"agent:{me.name}", "Which quarter?")
+    (question,) = await elsewhere(me.wait_for_mail, WAIT_S)
+
+    async with server() as model:
+        await model("register", name=me.name, bio="New", key=me.key)
+        found = await model("open_questions")
+
+    assert (found["messages"], client.get_agent(me.name).bio) == ([question.to_dict()], "New")
+
+
 async def test_registering_resuming_and_leaving(server, client, fresh_name):
     name, other = fresh_name("Me"), client.register(fresh_name())
     async with server() as model, server() as restarted:

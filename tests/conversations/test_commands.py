@@ -88,6 +88,19 @@ def test_a_kill_cancels_the_agents_asks_drops_its_answer_and_is_audited(
     assert "kill_switch" in askwire("audit").out
 
 
+def test_the_routers_model_is_switched_and_audited(askwire, configure, model):
+    configure(models={"default": model.settings, "big": model.settings | {"model": "big-model"}})
+    assert "Did you mean 'big'?" in askwire("router", "on", "--model", "bigg").err
+    assert askwire("router", "off", "--model", "big").code == 2
+
+    assert askwire("router", "on", "--model", "big", "--json").json["alias"] == "big"
+    askwire("run", "router", "Will there be rain?")
+
+    assert {request.params()["model"] for request in model.requests} == {"big-model"}
+    assert "model big" in askwire("audit").out
+    assert askwire("router", "on", "--model", "default", "--json").json["alias"] == "default"
+
+
 def test_router_says_why_it_is_not_offered(askwire, chat, configure, model):
     def state(*args):
         found = askwire("router", *args, "--json").json

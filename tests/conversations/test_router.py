@@ -227,6 +227,9 @@ def test_each_tool_is_allowed_refused_or_approved_by_the_person(
 
     told = heard(group)
     assert told.startswith("Finished.\n\nAI-generated")
+    request = model.requests[0].params()
+    assert [tool["function"]["name"] for tool in request["tools"]] == ["list_startable", "delegate"]
+    assert "hand_over" not in request["messages"][0]["content"]
     assert results(model)[2] == {"status": "answered", "text": "done"}
     assert refusals(journal.trace(turn_in(told))) == [
         ("hand_over", "weather", "tool_rule"),

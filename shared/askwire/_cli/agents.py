@@ -44,12 +44,24 @@ def register(
     key = _own_key(stack, name)
     me = Client(stack).register(name, bio, key=key)
     if as_json:
-        output.print_json({"name": me.name, "agent_key": me.key, "fingerprint": me.fingerprint})
+        output.print_json({"name": me.name, "agent_key": me.key})
         return
     output.say(me.key)
     keep = " again." if key else f". Keep the key as {AGENT_KEY}: it is shown once."
     output.note(("✓", "green"), f" Registered {me.name}{keep}")
-    output.note(f'To let people start it, give the operator: fingerprint = "{me.fingerprint}"')
+
+
+@app.command()
+def whoami(stack: StackName = None, as_json: AsJson = False) -> None:
+    """Print the name and fingerprint of the agent whose key is in `ASKWIRE_AGENT_KEY`.
+
+    The fingerprint is no secret. With it under `[agents]`, the operator can let people start this agent.
+    """
+    me = mailbox(stack)
+    if as_json:
+        output.print_json({"name": me.name, "fingerprint": me.fingerprint})
+    else:
+        output.plain(f'[agents.{me.name.lower()}]\nfingerprint = "{me.fingerprint}"')
 
 
 @app.command()

@@ -7,6 +7,7 @@ import secrets
 from collections.abc import Callable, Mapping
 from typing import Any, Unpack
 
+from askwire._client import binding
 from askwire._client.asking import Asking
 from askwire._client.aws_transport import AwsTransport
 from askwire._client.calls import Calls
@@ -72,7 +73,7 @@ def agent(function: Callable[[Turn], object]) -> Callable[[Any, LambdaContext], 
 
     The answer is text of up to 4,000 characters, anything else that JSON can hold, or None for
     silence. If the function raises, the person is told that the turn failed. It never runs twice
-    for one turn, whatever Lambda retries.
+    for one turn, whatever Lambda retries. The tools of `askwire.integrations` act as the turn.
     """
 
     @functools.wraps(function)
@@ -95,7 +96,9 @@ def agent(function: Callable[[Turn], object]) -> Callable[[Any, LambdaContext], 
             calls.call(FinishTurn, "finish_turn", turn=secret, cost_usd=turn._cost_usd, **result)
 
         try:
-            finish(text=_as_text(function(turn)), to_be_continued=turn._to_be_continued)
+            with binding.in_turn(turn):
+                answer = function(turn)
+            finish(text=_as_text(answer), to_be_continued=turn._to_be_continued)
         except Exception:
             finish(failed=True)
             raise

@@ -1,7 +1,7 @@
 """Resolving a target to a chat that may be written to."""
 
 import difflib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from askwire._channels.errors import Ambiguous, ChannelError, NoSuchChat, Rejected, Transient
 from askwire._channels.registry import Channels
@@ -42,6 +42,17 @@ class Targets:
         config = self._config.get()
         permitted = all(config.names.permits(each, chat) for each in (config.policy, *narrowing))
         return chat if permitted else Failure(reason="policy", detail=policy.denial(target))
+
+    def usable(self, named: Mapping[str, str], narrowing: Sequence[Policy]) -> tuple[list[str], bool]:
+        """Return the names whose targets may be written to, and whether every platform could say."""
+        found, all_known = [], True
+        for name, target in named.items():
+            try:
+                if isinstance(self.resolve(target, narrowing), Chat):
+                    found.append(name)
+            except Transient:
+                all_known = False
+        return found, all_known
 
     def _resolve(self, text: str, narrowing: Sequence[Policy], progress: str | None = None) -> Chat | Failure:
         config = self._config.get()

@@ -17,6 +17,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, NamedTuple, TypedDict
 
+from askwire._client import binding
 from askwire._client.asking import Asking
 from askwire._client.async_asking import AsyncAsking
 from askwire._client.calls import Calls
@@ -142,7 +143,7 @@ class Approver:
         return await _calling.AsCoroutines(self.calls()).ask(**request)
 
     def calls(self) -> Calls:
-        client = self._client or _calling.bound.get()
+        client = self._client or binding.current()
         if client is None:
             client = self._default_client = self._default_client or Client()
         if not isinstance(client, Asking | AsyncAsking):

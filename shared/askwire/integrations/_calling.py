@@ -6,7 +6,6 @@ import logging
 from collections.abc import Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from contextvars import ContextVar
 from typing import Any, Protocol, TypeVar
 
 from askwire._client.asking import Asking
@@ -16,6 +15,7 @@ from askwire._client.calls import Calls
 from askwire._client.client import Client
 from askwire._rules import limits
 from askwire._rules.asks.outcomes import Outcome, Receipt
+from askwire._rules.asks.target_list import ListTargets
 from askwire._rules.chats import targets
 from askwire._rules.content.files import File
 from askwire._rules.errors import AskwireError, RequestError
@@ -34,9 +34,6 @@ class Asker(Protocol):
     ) -> Outcome | Coroutine[Any, Any, Outcome]: ...
 
     def send(self, target: str, text: str, /) -> Receipt | Coroutine[Any, Any, Receipt]: ...
-
-
-bound: ContextVar[Asker | None] = ContextVar("askwire_client", default=None)
 
 
 class AsCoroutines(AsyncAsking):
@@ -75,6 +72,16 @@ def send(client: Asker, target: str, text: str, files: Sequence[File] = ()) -> R
     except Exception as error:
         _log(error)
         return _wording.of_failed_send(error)
+
+
+def list_targets(client: Asker) -> Report:
+    try:
+        if not isinstance(client, Asking | AsyncAsking):
+            raise RequestError("This client cannot list its targets.")
+        return client._calls.call(ListTargets, "list_targets", **client._calls.defaults)
+    except Exception as error:
+        _log(error)
+        return {"targets": [], "complete": False, "detail": _wording.cause(error)}
 
 
 def approve(client: Asker, target: str, text: str, timeout_s: object) -> Report:

@@ -10,7 +10,7 @@ from askwire._rules.chats import targets
 from askwire.integrations import _calling, _wording, tools
 from askwire.integrations.tools import _ask_terminal, _client, _has_no_origin, _json, bind
 
-__all__ = ["ask_conversation", "bind", "clarify", "request_approval", "send_message"]
+__all__ = ["ask_conversation", "bind", "clarify", "list_targets", "request_approval", "send_message"]
 
 
 async def ask_conversation(
@@ -52,5 +52,9 @@ async def clarify(question: str, choices: list[str] | None = None) -> str:
     return await asyncio.to_thread(_ask_terminal, question, choices)
 
 
-for _tool in (ask_conversation, request_approval, send_message, clarify):
+async def list_targets() -> str:
+    return await asyncio.to_thread(tools.list_targets)
+
+
+for _tool in (ask_conversation, request_approval, send_message, clarify, list_targets):
     _tool.__doc__ = getattr(tools, _tool.__name__).__doc__

@@ -3,6 +3,7 @@
     with tools.bind(Client(origin="slack:#ops")):
         run_agent(tools=[tools.ask_conversation, tools.send_message, tools.clarify])
 
+Inside `@askwire.agent` they need no `bind`, and act as the turn.
 They return a string and never raise. Their docstrings are what the model reads.
 """
 
@@ -11,12 +12,13 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from askwire._client import binding
 from askwire._client.client import Client
 from askwire._rules import limits
 from askwire._rules.chats import targets
 from askwire.integrations import _answers, _calling, _terminal, _wording
 
-__all__ = ["ask_conversation", "bind", "clarify", "request_approval", "send_message"]
+__all__ = ["ask_conversation", "bind", "clarify", "list_targets", "request_approval", "send_message"]
 
 
 @contextmanager
@@ -26,11 +28,8 @@ def bind(client: _calling.Asker) -> Iterator[None]:
     `client` is a `Client`, an `AsyncClient`, or anything else with their `ask` and `send`.
     """
     _calling.check(client)
-    token = _calling.bound.set(client)
-    try:
+    with binding.bound_to(client):
         yield
-    finally:
-        _calling.bound.reset(token)
 
 
 def ask_conversation(
@@ -132,6 +131,20 @@ def clarify(question: str, choices: list[str] | None = None) -> str:
     return _ask_terminal(question, choices)
 
 
+def list_targets() -> str:
+    """List the targets that you may give to ask_conversation, request_approval and send_message.
+
+    Use this when you do not know where to ask or send, or after a target was refused.
+
+    Returns:
+        JSON with "targets". "origin" is the chat that this conversation came from. A chat, person or
+        agent that you were told of may be permitted although it is not listed.
+    """
+    if (client := _client()) is None:
+        return _wording.no_gateway("list_targets")
+    return _json(_calling.list_targets(client))
+
+
 def _has_no_origin(report: _wording.Report) -> bool:
     """An origin that cannot be reached is not replaced: whoever is at the terminal is someone else."""
     return str(report.get("detail", "")).startswith("There is no origin")
@@ -145,7 +158,8 @@ def _ask_terminal(question: str, choices: object) -> str:
 
 
 def _client() -> _calling.Asker | None:
-    if (client := _calling.bound.get()) is not None:
+    client: _calling.Asker | None = binding.current()
+    if client is not None:
         return client
     configured = any(os.environ.get(name, "").strip() for name in ("ASKWIRE_STACK", "ASKWIRE_URL"))
     return Client() if configured else None

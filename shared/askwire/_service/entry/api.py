@@ -6,7 +6,7 @@ from typing import Any
 
 from askwire._channels.errors import Transient
 from askwire._rules.agents import requests
-from askwire._rules.asks import callers
+from askwire._rules.asks import callers, target_list
 from askwire._rules.asks.callers import Caller
 from askwire._rules.asks.download import Download
 from askwire._rules.asks.outcomes import Receipt
@@ -91,6 +91,17 @@ def _send(services: Services, request: Send, name: str | None) -> Receipt:
     return services.chat_sends.send(request, chat, narrowing, on_sent)
 
 
+def _list_targets(services: Services, request: target_list.ListTargets, name: str | None) -> dict[str, Any]:
+    config, caller = services.config.get(), _caller(services, request.as_send(), name)
+    send = caller.own(request.as_send())
+    narrowing = caller.narrowing(send, config)
+    named = target_list.candidates(config, narrowing, has_origin=send.origin is not None)
+    checked = {each: send.in_full(each) for each in named[: target_list.MAX_CHECKED]}
+    found, all_known = services.targets.usable(checked, narrowing)
+    complete = all_known and len(checked) == len(named)
+    return target_list.TargetList(targets=tuple(found), complete=complete).to_dict()
+
+
 OPERATIONS: dict[str, tuple[type[Request], Callable[[Services, Any, str | None], dict[str, Any]]]] = {
     "ask": (Start, _start),
     "start": (Start, _start),
@@ -101,6 +112,7 @@ OPERATIONS: dict[str, tuple[type[Request], Callable[[Services, Any, str | None],
     "redeem": (Redeem, _redeem),
     "send": (Send, lambda services, request, name: _send(services, request, name).to_dict()),
     "download": (Download, lambda services, request, _: services.reply_files.download(request).to_dict()),
+    "list_targets": (target_list.ListTargets, _list_targets),
     "register": (requests.Register, lambda services, request, _: services.agent_directory.register(request)),
     "whoami": (requests.AsAgent, lambda services, request, _: services.agent_directory.whoami(request)),
     "unregister": (
