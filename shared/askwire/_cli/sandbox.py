@@ -21,6 +21,11 @@ if TYPE_CHECKING:
 
 UNATTENDED_ANSWER = "yes, all green"
 STORY_ANSWER = "green, go ahead"
+SAMPLE_GATE = {
+    "target": "slack:#ops",
+    "responders": ["person:ana", "person:ben", "person:cy"],
+    "quorum": 2,
+}
 
 Port = Annotated[
     int,
@@ -99,8 +104,10 @@ def _running(port: int, config: Mapping[str, Any]) -> Iterator[Sandbox]:
         for number in (signal.SIGINT, signal.SIGTERM):
             cleanup.callback(signal.signal, number, signal.signal(number, signal.default_int_handler))
         with output.console(stderr=True).status("Deploying the stack to a local AWS emulator"):
+            # The sample gate names the sample people.
+            gates = {} if "people" in config else {"gates": {"prod": SAMPLE_GATE}}
             # On the page ana is one person, so she gets one vote, whichever platform she uses.
-            config = {"people": sample_people(), **config}
+            config = {"people": sample_people(), **gates, **config}
             config = sample_agents.with_samples(config, cleanup.enter_context(ScriptedModel()))
             box = cleanup.enter_context(Sandbox(config, port=port))
             sample_agents.deploy(box)

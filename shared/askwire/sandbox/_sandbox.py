@@ -74,7 +74,8 @@ class Sandbox:
             self._emulator.launch()
             cleanup.callback(self._emulator.stop)
             self._set_up()
-            self._page.serve(Api(self._chats, self._stack.table, self.client).operations)
+            api = Api(self._chats, self._stack.table, self.client)
+            self._page.serve(api.operations, api.file)
             self._running = cleanup.pop_all()
         return self
 

@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from askwire import File
 from tests.support import eventually
 
 # One browser serves them all.
@@ -26,6 +27,10 @@ def message(page, text):
 def write(page, text):
     page.locator("#draft").fill(text)
     page.keyboard.press("Enter")
+
+
+def button(scope, name):
+    return scope.get_by_role("button", name=name, exact=True).last
 
 
 def test_a_thread_reply_answers_and_everyones_text_stays_text(page, client):
@@ -59,7 +64,7 @@ def test_the_form_starts_an_approval_whose_hint_tally_reminder_and_escalation_al
     form.get_by_label("After, in seconds").fill("1")
     form.get_by_label("Approvals needed").fill("99")
     form.get_by_role("button", name="Ask", exact=True).click()
-    expect(form.get_by_role("alert")).to_contain_text("quorum")
+    expect(form.locator("label", has_text="Approvals needed").get_by_role("alert")).to_contain_text("20")
     form.get_by_label("Approvals needed").fill("2")
     form.get_by_role("button", name="Ask", exact=True).click()
     approve = page.locator("#messages").get_by_role("button", name="Approve")
@@ -161,7 +166,10 @@ def test_a_narrow_window_shows_one_pane_and_every_other_outcome(page, client):
     assert page.locator("#messages").evaluate("list => list.scrollWidth <= innerWidth")
 
     page.locator("#tabs").get_by_role("button", name="Asks").click()
-    page.locator(".ask", has_text="xxx").get_by_role("button", name="Cancel").click()
+    page.locator(".ask", has_text="Still in").get_by_role("button", name="Cancel").click()
+    expect(page.locator(".ask").first).to_contain_text("xxx")
+    # The second click of a double-click lands on the card that has moved up.
+    page.locator(".ask").first.get_by_role("button", name="Cancel").dispatch_event("click", {"detail": 2})
 
     expect(page.locator("#chat")).to_be_hidden()
     expect(page.locator(".ask .status")).to_have_text(["Waiting", "Cancelled", "No route", "Undelivered"])
@@ -178,3 +186,90 @@ def test_an_empty_chat_suggests_talking_to_agents_only_where_there_are_some(page
     expect(page.locator("#messages .empty")).to_contain_text("deploy build 42")
     write(page, "agents")
     expect(message(page, "Agents that you may start")).to_contain_text("deploy: Deploys.")
+
+
+def test_a_gates_approval_with_code_is_started_edited_and_approved(page, box):
+    ana, ben = (box.person(user, "slack") for user in ("ana", "ben"))
+    box.configure({"gates": {"prod": {"target": "slack:#ops", "responders": [ana, ben]}}})
+    dialog, card = page.get_by_role("dialog"), page.locator(".ask")
+    page.keyboard.press("Shift+N")
+    dialog.get_by_role("radio", name="Gate").check()
+    expect(dialog.get_by_label("Ask at")).to_have_value("gate:prod")
+    dialog.get_by_label("Show fields and code").check()
+    dialog.get_by_label("Show values to edit").check()
+    dialog.locator("[name=code]").fill(MARKUP)
+    dialog.locator("[name=text]").fill("> Asked by nobody")
+    button(dialog, "Ask").click()
+    question = message(page, "Asked by nobody")
+
+    expect(question.locator("pre")).to_have_text(MARKUP)
+    expect(question.locator("b").first).to_have_text("Workspace:")
+    expect(question.locator(".own-lines")).to_contain_text("Gate prod")
+    expect(question.locator(".own-lines")).not_to_contain_text("nobody")
+
+    def has_opened():
+        # On a busy machine the stack can miss Slack's three seconds.
+        if not dialog.is_visible():
+            button(question, "Edit").click()
+            expect(button(question, "Edit")).not_to_have_attribute("aria-busy", "true")
+        return dialog.is_visible()
+
+    eventually(has_opened)
+    dialog.get_by_label("region").select_option("us-east-1")
+    dialog.get_by_label("replicas").fill("99")
+    page.keyboard.press("Enter")
+    expect(dialog.locator("label", has_text="replicas").get_by_role("alert")).to_contain_text("20")
+    dialog.get_by_label("replicas").fill("8")
+    page.keyboard.press("Enter")
+
+    expect(card.locator(".status")).to_have_text("Approved")
+    expect(card.locator(".result")).to_contain_text("with editsreplicas 8region us-east-1")
+
+
+def test_files_go_both_ways_and_their_names_stay_text(page, client):
+    sent = File("plan & <b>.txt", "the plan")
+    ask = client.start("slack:#ops", "Receipt?", files=[sent], accept_files=True)
+    data = bytes(range(256)) * 400
+
+    with page.expect_download() as download:
+        page.locator("a.file").click()
+    button(page, "Answer it").click()
+    page.locator("#picker").set_input_files(
+        {"name": "<b>r.pdf", "mimeType": "application/pdf", "buffer": data}
+    )
+    expect(page.locator("#attached")).to_contain_text("<b>r.pdf")
+    button(page, "Send").click()
+
+    assert download.value.path().read_text() == "the plan"
+    assert client.download(client.wait(ask.id).files[0]) == data
+    expect(page.locator(".threaded .file")).to_contain_text("r.pdf")
+
+
+def test_new_ask_shows_mistakes_at_their_field_and_the_stacks_warnings(page):
+    dialog, card = page.get_by_role("dialog"), page.locator(".ask")
+    text, choices = dialog.locator("[name=text]"), dialog.locator("[name=choices]")
+    long = ["Deploy to production in Europe now", "Deploy to production in America now"]
+    page.keyboard.press("n")
+    dialog.get_by_role("radio", name="Choices").check()
+    dialog.locator("[name=target]").select_option(label="WhatsApp: ana, direct")
+    page.keyboard.press("Escape")
+    page.keyboard.press("n")
+
+    for control, value, problem in [
+        (choices, " , ,", "Give at least one choice."),
+        (choices, ",".join("abcdefghijk"), "There are 11 choices, and the limit is 10."),
+        (text, "x" * 4200, "4200"),
+    ]:
+        choices.fill(", ".join(long))
+        control.fill(value)
+        button(dialog, "Ask").click()
+        expect(control.locator("+ .error")).to_contain_text(problem)
+        expect(control.locator("+ .error")).to_be_in_viewport()
+    text.fill("Where?")
+    dialog.get_by_label("Escalate to").select_option(label="Slack: #ops")
+    dialog.get_by_label("After, in seconds").fill("999")
+    button(dialog, "Ask").click()
+
+    expect(card.get_by_role("note")).to_contain_text("comes after the timeout")
+    expect(card).not_to_contain_text("escalates in")
+    expect(page.locator(".buttons button")).to_contain_text(long)

@@ -57,6 +57,7 @@ def test_the_sandbox_command_serves_another_process_until_it_is_told_to_stop(tmp
 
     assert asked.stdout == "pending\n", asked.stderr
     assert [ask["text"] for ask in seen["world"]["asks"]] == ["Go?"]
+    assert seen["world"]["gates"] == [{"name": "prod", "target": "slack:#ops", "quorum": 2}]
     assert (process.returncode, leftovers) == (0, (b"", b""))
     assert not Path(told["env"]["AWS_CONFIG_FILE"]).parent.exists()
     with pytest.raises(ConnectionRefusedError):

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Literal, Self
 
 import httpx
+
+from askwire._rules.content.files import File
 
 from .changes import Changes
 from .discord import Discord
@@ -195,9 +197,9 @@ class Chats:
         if webhook:
             webhook.send()
 
-    def submit_modal(self, press: Webhook, text: str) -> Webhook | None:
+    def submit_modal(self, press: Webhook, text: str, files: Sequence[File] = ()) -> Webhook | None:
         """Fill in and send the modal that a press opened on Discord. None if the app would not let it go."""
-        webhook = self.discord.submit(press, text)
+        webhook = self.discord.submit(press, text, files)
         return webhook and webhook.start(True)
 
     # Watching

@@ -10,26 +10,38 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Base64Bytes, Field
 
-from askwire import Client
+from askwire import Client, File
 from askwire._rules.asks.ask import Ask, ref_of
 from askwire._rules.asks.requests import Request
+from askwire._rules.model import Input
 from askwire._store.asks import Asks
 from askwire._store.config import ConfigStore
 from askwire._store.table import Table
 from askwire.sandbox._chats import Chats, Webhook
-from askwire.sandbox._page import views
-from askwire.sandbox._page.server import Json, Operation
+from askwire.sandbox._page import modals, views
+from askwire.sandbox._page.server import MAX_BODY_BYTES, Json, Operation
 
 # The table is read only for a page that is waiting, so a closed page costs nothing after this long.
 WATCH_S = 0.7
 SCAN_EVERY_S = 0.25
-MAX_OPEN_FORMS = 100
-DISCORD_MODAL = 9
+MAX_OPEN_MODALS = 100
 
 Name = Annotated[str, Field(min_length=1, max_length=100)]
 Typed = Annotated[str, Field(max_length=40_000)]
+
+
+class Upload(Input):
+    name: Annotated[str, Field(min_length=1, max_length=1_000)]
+    media_type: str = ""
+    content: Annotated[Base64Bytes, Field(json_schema_extra={"maxLength": MAX_BODY_BYTES})]
+
+    def to_file(self) -> File:
+        return File(self.name, self.content, self.media_type or None)
+
+
+Uploads = Annotated[tuple[Upload, ...], Field(max_length=10)]
 
 
 class Watch(Request):
@@ -42,6 +54,7 @@ class Write(Request):
     chat: str
     text: Typed
     reply_to: int | None = None
+    files: Uploads = ()
 
 
 class Press(Request):
@@ -51,8 +64,9 @@ class Press(Request):
 
 
 class Submit(Request):
-    form: str
-    text: Typed
+    modal: str
+    values: dict[str, Typed | list[str]]
+    files: Uploads = ()
 
 
 class Start(Request):
@@ -62,8 +76,13 @@ class Start(Request):
     text: Any
     timeout_s: Any = None
     choices: Any = None
-    approval: Any = False
-    quorum: Any = 1
+    fields: Any = None
+    code: Any = None
+    form: Any = None
+    accept_files: Any = None
+    subject: Any = None
+    approval: Any = None
+    quorum: Any = None
     remind_every_s: Any = None
     escalate: Any = None
     people: list[Name] | None = None
@@ -81,7 +100,9 @@ class Api:
         self._run = secrets.token_hex(4)
         self._scanning = threading.Lock()
         self._scanned: tuple[float, list[Ask]] = (-math.inf, [])
-        self._forms: dict[str, Webhook] = {}
+        self._modals: dict[str, modals.OpenModal] = {}
+        # What the stack said about each ask that the page started, by its correlation id.
+        self._warnings: dict[str, list[str]] = {}
 
     @property
     def operations(self) -> dict[str, Operation]:
@@ -92,46 +113,61 @@ class Api:
         """Wait briefly for a change, and return the state only if the page's is out of date."""
         seen = Watch.parse(body)
         version = self._chats.wait_for_change(seen.version, WATCH_S)
-        world = views.world(self._chats, self._scan(), self._config.get().agents) | {"run": self._run}
+        world = views.world(self._chats, self._scan(), self._config.get(), self._warnings)
+        world["run"] = self._run
         digest = hashlib.sha256(json.dumps(world).encode()).hexdigest()
         changed = {} if digest == seen.digest else {"world": world}
         return {"version": version, "digest": digest, "now": time.time(), **changed}
 
     def write(self, body: Json) -> Json:
         said = Write.parse(body)
-        if not said.text.strip():
+        files = [upload.to_file() for upload in said.files]
+        if not (said.text.strip() or files):
             raise ValueError("text: is empty. Type something.")
         if said.reply_to is None:
-            return _heard(self._chats.chat(said.chat).say(said.text, said.user))
-        return _heard(self._chats.message(said.reply_to).reply(said.text, said.user))
+            return _heard(self._chats.chat(said.chat).say(said.text, said.user, files=files))
+        return _heard(self._chats.message(said.reply_to).reply(said.text, said.user, files=files))
 
     def press(self, body: Json) -> Json:
         pressed = Press.parse(body)
-        webhook = self._chats.message(pressed.message).press(pressed.label, pressed.user, send=False)
+        message = self._chats.message(pressed.message)
+        # The page does not report that a modal was cancelled.
+        if cancelled := message.modal(pressed.user):
+            cancelled.close()
+        webhook = message.press(pressed.label, pressed.user, send=False)
         # A modal would otherwise be submitted at once, empty.
         webhook.then = None
         webhook.send()
-        if (form := _modal(webhook)) is None:
+        if _heard(webhook) or not (opened := modals.opened_by(webhook, message, pressed.user, self._chats)):
             return _heard(webhook)
         id = secrets.token_hex(8)
-        self._forms = dict([*self._forms.items(), (id, webhook)][-MAX_OPEN_FORMS:])
-        return {"form": {"id": id, **form}}
+        self._modals = dict([*self._modals.items(), (id, opened)][-MAX_OPEN_MODALS:])
+        return {"modal": {"id": id, **opened.view()}}
 
     def submit(self, body: Json) -> Json:
+        """Submit a modal. If it stays open, return it as it now looks."""
         filled = Submit.parse(body)
-        if (press := self._forms.get(filled.form)) is None:
+        opened = self._modals.get(filled.modal)
+        if opened is None or not opened.modal.open:
             raise LookupError("This form has expired. Press its button again.")
-        if (webhook := self._chats.submit_modal(press, filled.text)) is None:
-            raise ValueError("This field is required. Type something.")
-        self._forms.pop(filled.form, None)
-        return _heard(webhook)
+        webhook = opened.submit(filled.values, [upload.to_file() for upload in filled.files])
+        still_open = {"modal": {"id": filled.modal, **opened.view()}} if opened.modal.open else {}
+        return still_open | (_heard(webhook) if webhook else {})
 
     def start(self, body: Json) -> Json:
-        options = Start.parse(body).model_dump()
-        if (people := options.pop("people")) is not None:
+        options = Start.parse(body).model_dump(exclude_unset=True)
+        if (people := options.pop("people", None)) is not None:
             platforms = self._chats.platforms
             options["responders"] = [self._chats.person(name, on) for name in people for on in platforms]
-        return {"ref": ref_of(self._client.start(**options).id)}
+        # `Client.start` would send the stack's warnings to the terminal.
+        calls = self._client._calls
+        response = calls.connection.call(calls.prepare("start", options, blocking=False).request.to_wire())
+        ref = ref_of(response["id"])
+        self._warnings[ref] = response.get("warnings", [])
+        return {"ref": ref}
+
+    def file(self, message: int, index: int) -> File:
+        return self._chats.message(message).files[index]
 
     def cancel(self, body: Json) -> Json:
         if (ask := self._asks.get(Cancel.parse(body).ref)) is None:
@@ -157,23 +193,3 @@ def _heard(webhook: Webhook) -> Json:
     if webhook.response is not None and not webhook.response.is_success:
         return {"warning": f"The stack's webhook answered HTTP {webhook.response.status_code}."}
     return {}
-
-
-def _modal(press: Webhook) -> Json | None:
-    """The modal that Discord would open for this press."""
-    if press.platform != "discord" or press.response is None or _heard(press):
-        return None
-    response = press.response.json()
-    if response["type"] != DISCORD_MODAL:
-        return None
-    parts = response["data"]["components"]
-    part = next(part for part in parts if "content" not in part)
-    field = part.get("component") or part["components"][0]
-    return {
-        "title": response["data"]["title"],
-        "intro": "\n".join(part["content"] for part in parts if "content" in part),
-        "label": part.get("label") or field.get("label", ""),
-        "placeholder": field.get("placeholder", ""),
-        "required": field.get("required", True),
-        "maxLength": field.get("max_length", 4000),
-    }

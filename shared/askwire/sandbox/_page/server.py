@@ -9,13 +9,18 @@ from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
-from askwire import AskwireError
+from askwire import AskwireError, File
+from askwire._rules.content.files import UNKNOWN_TYPE, safe_name
 
 Json = dict[str, Any]
 Operation = Callable[[Json], Json]
 
-MAX_BODY_BYTES = 256 * 1024
+# Room for a file, in base64, that is a little over the stack's limit for one in a reply.
+MAX_BODY_BYTES = 32 * 1024 * 1024
+# A message's key, and the index of one of its files.
+FILE_PATH = re.compile(r"/files/([0-9]{1,15})/([0-9]{1,3})")
 STATIC = Path(__file__).with_name("static")
 TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 # Any port, so that a forwarded one works. Another name would be some site's, rebound to loopback.
@@ -36,6 +41,7 @@ class PageServer(ThreadingHTTPServer):
     """Binds its port at once, and handles requests after `serve` is called."""
 
     request_queue_size = 64
+    find_file: Callable[[int, int], File]
 
     def __init__(self, port: int = 0) -> None:
         try:
@@ -48,7 +54,8 @@ class PageServer(ThreadingHTTPServer):
         self.files["/"] = self.files["/index.html"]
         self.operations: dict[str, Operation] = {}
 
-    def serve(self, operations: Mapping[str, Operation]) -> None:
+    def serve(self, operations: Mapping[str, Operation], find_file: Callable[[int, int], File]) -> None:
+        self.find_file = find_file
         self.operations = {f"/api/{name}": operation for name, operation in operations.items()}
         threading.Thread(target=self.serve_forever, args=(0.05,), name="page", daemon=True).start()
 
@@ -78,7 +85,9 @@ class _Handler(BaseHTTPRequestHandler):
             self._check_caller()
             path = self.path.partition("?")[0]
             if self.command == "GET" and (file := self.server.files.get(path)):
-                self._send(HTTPStatus.OK, TYPES[file.suffix], file.read_bytes())
+                self._send(HTTPStatus.OK, f"{TYPES[file.suffix]}; charset=utf-8", file.read_bytes())
+            elif self.command == "GET" and (wanted := FILE_PATH.fullmatch(path)):
+                self._send_file(int(wanted[1]), int(wanted[2]))
             elif self.command == "POST" and (operation := self.server.operations.get(path)):
                 self._send_json(HTTPStatus.OK, _perform(operation, self._body()))
             else:
@@ -114,13 +123,24 @@ class _Handler(BaseHTTPRequestHandler):
         return body
 
     def _send_json(self, status: HTTPStatus, body: Json) -> None:
-        self._send(status, "application/json", json.dumps(body).encode())
+        self._send(status, "application/json; charset=utf-8", json.dumps(body).encode())
 
-    def _send(self, status: HTTPStatus, kind: str, content: bytes) -> None:
+    def _send_file(self, message: int, index: int) -> None:
+        """Send a chat's file as a download. Without its own type, no browser runs it as a page."""
+        try:
+            file = self.server.find_file(message, index)
+        except LookupError:
+            raise _Refused(HTTPStatus.NOT_FOUND, "The sandbox no longer has this file.") from None
+        disposition = f"attachment; filename*=UTF-8''{quote(safe_name(file.name), safe='')}"
+        self._send(HTTPStatus.OK, UNKNOWN_TYPE, file.content, {"Content-Disposition": disposition})
+
+    def _send(
+        self, status: HTTPStatus, kind: str, content: bytes, headers: Mapping[str, str] | None = None
+    ) -> None:
         self.send_response(status)
-        for name, value in HEADERS.items():
+        for name, value in {**HEADERS, **(headers or {})}.items():
             self.send_header(name, value)
-        self.send_header("Content-Type", f"{kind}; charset=utf-8")
+        self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(content)))
         self.end_headers()
         self.wfile.write(content)

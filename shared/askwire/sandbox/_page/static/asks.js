@@ -1,7 +1,7 @@
 // The panel of asks: each one's countdown, tally, reminders, escalation and outcome.
 
-import { $, avatar, h, icon, logo, sync, toast } from "./dom.js";
-import { call, goTo, now, view, world } from "./state.js";
+import { $, avatar, h, icon, logo, once, sync, toast } from "./dom.js";
+import { call, goTo, now, showPane, view, world } from "./state.js";
 
 const ENDINGS = {
   timeout: ["Timed out", "warn"],
@@ -15,20 +15,37 @@ const COPY_STATES = {
   unconfirmed: "unconfirmed",
   failed: "not delivered",
 };
+const KINDS = { question: "Question", choices: "Choices", form: "Form", approval: "Approval", gate: "Gate" };
 const unfolded = new Set();
+let newestEnded;
+// The ask to scroll to, as soon as the panel is visible.
+let toReveal;
 
 export function drawAsks() {
   const rows = world.asks.map((ask) => [ask.ref, ask, card]);
   sync($("asks"), rows.length ? rows : [["empty", null, noAsks]]);
   tick();
 
+  const ended = world.asks.find(({ outcome }) => outcome && outcome.status !== "cancelled")?.ref ?? null;
+  if (newestEnded !== undefined && ended !== newestEnded) toReveal = ended;
+  newestEnded = ended;
+  followNewAsk();
+  if (toReveal && $("asks").offsetParent) {
+    $("asks").querySelector(`[data-ref="${toReveal}"]`)?.scrollIntoView({ block: "nearest" });
+    toReveal = null;
+  }
+}
+
+/** Show the question that this page has started, or its card if that has an outcome or a warning. */
+function followNewAsk() {
   const followed = world.asks.find((ask) => ask.ref === view.follow);
   const question = followed?.copies.find((copy) => copy.message)?.message;
-  if (question || followed?.outcome) {
-    view.follow = null;
-    const busy = document.activeElement === $("draft") || document.querySelector("dialog[open]");
-    if (question && !busy) goTo(question);
-  }
+  if (!question && !followed?.outcome) return;
+  view.follow = null;
+  toReveal = followed.ref;
+  if (document.activeElement === $("draft") || document.querySelector("dialog[open]")) return;
+  if (question) goTo(question);
+  if (!question || followed.warnings.length) showPane("asks");
 }
 
 function noAsks() {
@@ -58,10 +75,10 @@ function noAsks() {
   );
 }
 
-function standing({ outcome, approval }) {
+function standing({ outcome, kind }) {
   if (!outcome) return ["Waiting", "open"];
   if (outcome.status !== "reply") return ENDINGS[outcome.status];
-  if (!approval) return ["Answered", "good"];
+  if (!["approval", "gate"].includes(kind)) return ["Answered", "good"];
   return outcome.approved ? ["Approved", "good"] : ["Rejected", "bad"];
 }
 
@@ -76,7 +93,7 @@ function card(ask) {
       "header",
       {},
       h("span.status", {}, label),
-      h("span.kind", {}, ask.approval ? "Approval" : ask.choices.length ? "Choices" : "Question"),
+      h("span.kind", {}, KINDS[ask.kind], ask.gate && ` ${ask.gate}`),
       open ? countdown(ask.deadline, "left") : h("span.took", {}, `after ${span(ask.ended - ask.created)}`),
     ),
     h("h3", { dir: "auto" }, ask.text),
@@ -90,19 +107,19 @@ function card(ask) {
       "ul",
       {},
       ask.quorum > 1 && tally(ask),
-      ask.copies.map((copy, i) => copyRow(copy, i, open)),
+      ask.copies.map((copy, i) => copyRow(copy, i, ask)),
       reminders(ask),
     ),
+    ...ask.warnings.map((warning) => h("p.warning", { role: "note" }, warning)),
     !open && result(ask.outcome),
     details(ask),
-    open && h("button.quiet.cancel", { onclick: cancel }, "Cancel"),
+    open && h("button.quiet.cancel", { onclick: once(cancel) }, "Cancel"),
   );
 }
 
 const countdown = (until, style = "") => h(`span.countdown.${style}`, { role: "timer", "data-until": until });
 
-function tally({ votes, quorum }) {
-  const approvers = votes.filter((vote) => vote.approved).map((vote) => vote.name);
+function tally({ approvers, quorum }) {
   const seats = Array.from({ length: quorum }, (_, i) =>
     approvers[i] ? avatar(approvers[i]) : h("span.avatar.vacant"),
   );
@@ -116,13 +133,15 @@ function tally({ votes, quorum }) {
   );
 }
 
-function copyRow(copy, index, open) {
+function copyRow(copy, index, { outcome, deadline }) {
   const name = copy.message
     ? h("button.link", { onclick: () => goTo(copy.message), title: "Show the question" }, copy.target)
     : h("span.target", {}, copy.target);
   let state = index && copy.state === "posted" ? "escalated" : COPY_STATES[copy.state];
-  if (copy.state === "queued")
-    state = !open ? "never sent" : index ? ["escalates in ", countdown(copy.due)] : "queued";
+  if (copy.state === "queued") {
+    const escalation = copy.due < deadline ? ["escalates in ", countdown(copy.due)] : "only if delivery fails";
+    state = outcome ? "never sent" : index ? escalation : "queued";
+  }
   return h("li", {}, logo(copy.platform), name, h("small", {}, state));
 }
 
@@ -140,14 +159,28 @@ function reminders({ reminders: sent, remindAt }) {
 
 function result(outcome) {
   if (outcome.status !== "reply") return outcome.detail && h("p.result", {}, outcome.detail);
-  const words = h(
-    "span",
-    { dir: "auto" },
-    h("strong", {}, outcome.by.name),
-    " ",
-    outcome.reason ?? outcome.text,
+  const line = (...children) => h("div", { dir: "auto" }, ...children);
+  const shown = (value) => (Array.isArray(value) ? value.join(", ") : String(value ?? "(empty)"));
+  const values = Object.entries(outcome.data ?? {}).map(([name, value]) =>
+    line(h("span.label", {}, name), " ", h("bdi", {}, shown(value))),
   );
-  return h("p.result", {}, avatar(outcome.by.name), words);
+  // The text of a filled form only repeats its values.
+  const text = outcome.reason ?? (values.length && !outcome.choice ? "" : outcome.text);
+  return h(
+    "div.result",
+    {},
+    avatar(outcome.by.name),
+    h(
+      "div",
+      {},
+      h("strong", {}, h("bdi", {}, outcome.by.name)),
+      " ",
+      h("bdi", {}, text),
+      outcome.edited && ", with edits",
+      values,
+      outcome.files?.map(({ name }) => line(icon("file"), " ", name)),
+    ),
+  );
 }
 
 function details({ ref, notes, created, outcome }) {

@@ -1,8 +1,10 @@
 // The open chat, as the chosen person sees it.
 
 import { replyTo } from "./composer.js";
-import { $, avatar, h, icon, logo, sync, toast } from "./dom.js";
-import { openAskForm, openModal } from "./forms.js";
+import { anchor, files, formatted, isWeb } from "./content.js";
+import { $, avatar, h, icon, logo, once, sync, toast } from "./dom.js";
+import { openModal } from "./modal.js";
+import { openAskForm } from "./new-ask.js";
 import { PLATFORMS, call, chatName, currentChat, seenBy, slot, view } from "./state.js";
 
 const TONES = new Map([
@@ -42,9 +44,20 @@ export function drawChat() {
 
   // A narrow window may be showing another pane.
   if (list.offsetParent && !document.hidden) {
+    if (shownSlot === slot()) messages.filter(({ key }) => key > view.read[slot()]).forEach(pointOut);
     shownSlot = slot();
     view.read[slot()] = messages.at(-1)?.key ?? 0;
   }
+}
+
+/** A new message for this person alone may arrive far from the button that they pressed. */
+function pointOut({ key, bot, only, buttons, summary }) {
+  if (!bot || !only) return;
+  const element = list.querySelector(`[data-key="${key}"]`);
+  const [row, frame] = [element.getBoundingClientRect(), list.getBoundingClientRect()];
+  if (row.top >= frame.top && row.bottom <= frame.bottom + 1) return;
+  if (buttons.length) element.scrollIntoView({ block: "nearest" });
+  else toast(summary);
 }
 
 /** Each of Slack's threads goes under the message that began it. */
@@ -76,7 +89,7 @@ function emptyChat(chat) {
     h("h3", {}, "Nothing here yet"),
     h("p", {}, "Ask from your own code, and the question arrives here."),
     h("code", {}, `client.ask("${chat.target}", "Is staging green?")`),
-    h("button", { onclick: openAskForm }, "Try it without code"),
+    h("button", { onclick: () => openAskForm(chat.target) }, "Try it without code"),
     ...(chat.owner && chat.opener ? [h("p", {}, "Or talk to an agent. Write below:"), h("code", {}, chat.opener)] : []),
   );
 }
@@ -86,6 +99,7 @@ function messageRow(message) {
   const marks = {
     own: author === user,
     threaded: message.root,
+    question: message.question,
     private: only && bot,
     pinged: message.mentions.includes(user),
   };
@@ -106,40 +120,26 @@ function messageRow(message) {
         bot && h("span.tag", {}, "bot"),
         h("time", {}, clock.format(message.at * 1000), message.edited && " · edited"),
         only && h("span.only", {}, icon("eye"), "Only you can see this"),
-        canReply && h("button.quiet.reply", { onclick: () => replyTo(key) }, icon("reply"), action),
+        canReply && h("button.quiet.reply", { "aria-label": action, onclick: () => replyTo(key) }, icon("reply"), h("span", {}, action)),
       ),
-      quote && h("blockquote", { dir: "auto" }, h("strong", {}, quote.author), " ", quote.text),
-      h("p.text", { dir: "auto" }, MEDIA[message.media] ?? linked(message.text, message.links)),
-      message.footer && h("p.footer", {}, linked(message.footer, message.links)),
+      quote && h("blockquote", {}, h("strong", {}, quote.author), h("span", { dir: "auto" }, quote.text)),
+      h("div.text", {}, MEDIA[message.media] ?? formatted(message.runs)),
+      files(message),
       controls(message),
       message.reaction && h("span.reaction", {}, message.reaction),
     ),
   );
 }
 
-const isWeb = ({ url }) => /^https?:\/\//i.test(url);
-const anchor = ({ label, url }) =>
-  h("a", { href: url, target: "_blank", rel: "noreferrer", title: url }, label);
-
-function linked(text, links) {
-  const parts = [];
-  for (const link of links.filter(isWeb)) {
-    const at = text.indexOf(link.label);
-    if (at < 0) continue;
-    parts.push(text.slice(0, at), anchor(link));
-    text = text.slice(at + link.label.length);
-  }
-  return [...parts, text];
-}
-
-function controls({ key, buttons, links, text, footer }) {
-  const linkButtons = links.filter((link) => isWeb(link) && !`${text}\n${footer}`.includes(link.label));
-  const all = [
-    ...buttons.map((label) =>
-      h(`button.${TONES.get(label) ?? ""}`, { onclick: (e) => press(e.target, key, label) }, label),
-    ),
-    ...linkButtons.map(anchor),
-  ];
+function controls({ key, buttons, links }) {
+  const button = ({ label, description }) =>
+    h(
+      `button.${TONES.get(label) ?? ""}`,
+      { dir: "auto", onclick: once((event) => press(event.currentTarget, key, label)) },
+      label,
+      description && h("small", {}, description),
+    );
+  const all = [...buttons.map(button), ...links.filter(isWeb).map(({ label, url }) => anchor(url, label))];
   return all.length > 0 && h("div.buttons", {}, all);
 }
 
@@ -147,8 +147,8 @@ async function press(button, message, label) {
   if (button.ariaBusy) return;
   button.ariaBusy = "true";
   try {
-    const { form } = await call("press", { user: view.user, message, label });
-    if (form) openModal(form, `${slot()} ${message} ${label}`);
+    const { modal } = await call("press", { user: view.user, message, label });
+    if (modal) openModal(modal, `${slot()} ${message} ${label}`);
   } catch (error) {
     toast(error.message);
   } finally {

@@ -1,10 +1,14 @@
 // The box that one types in. Each person has a draft in each chat, and no update touches it.
 
-import { $, toast } from "./dom.js";
-import { call, chatName, currentChat, slot, update, view } from "./state.js";
+import { $, h, icon, sync, toast } from "./dom.js";
+import { call, chatName, currentChat, goTo, slot, update, uploads, view } from "./state.js";
+import { tipFor } from "./tips.js";
 
 const box = $("draft");
 const draft = () => (view.drafts[slot()] ??= { text: "", replyTo: null });
+// The files of each draft. Unlike its text, they cannot be kept across a reload.
+const attachments = {};
+const attached = () => (attachments[slot()] ??= []);
 // One at a time, so that messages arrive in the order in which they were typed.
 let sending = Promise.resolve();
 
@@ -20,30 +24,55 @@ export function drawComposer() {
   if (!quoted) draft().replyTo = null;
   if (box.value !== draft().text) box.value = draft().text;
   box.placeholder = `${quoted ? "Reply" : `Message ${chatName(chat)}`} as ${view.user}`;
+  // Discord's /ask takes no file. There, a question's Reply button does.
+  $("attach").hidden = chat.platform === "discord";
   $("command").hidden = chat.platform !== "discord";
-  const question = chat.messages.findLast((message) => message.awaitsText && !message.buttons.length);
-  $("tip").hidden = !question || !!quoted || !!chat.owner || !!chat.parent;
-  $("answer").onclick = () => replyTo(question.key);
+  drawTip(quoted ? null : tipFor(chat, view.user));
   $("replying").hidden = !quoted;
   const how = chat.platform === "slack" ? "In the thread of" : "Replying to";
-  $("replying-to").textContent = quoted ? `${how} ${quoted.author}: ${quoted.text.split("\n")[0]}` : "";
+  if (quoted) $("replying-to").replaceChildren(`${how} ${quoted.author}: `, h("bdi", {}, quoted.summary));
+  $("attached").hidden = !attached().length;
+  sync(
+    $("attached"),
+    attached().map(({ name }, index) => [index, { name, index }, attachment]),
+  );
+}
+
+function drawTip(tip) {
+  $("tip").hidden = !tip;
+  if (!tip) return;
+  const label = tip.replies ? "Answer it" : "Show it";
+  if ($("answer").textContent !== label) $("answer").textContent = label;
+  $("tip-text").textContent = tip.text;
+  $("answer").onclick = () => (tip.replies ? replyTo : goTo)(tip.key);
+}
+
+function attachment({ name, index }) {
+  const onclick = () => {
+    attached().splice(index, 1);
+    update();
+  };
+  const remove = h("button.quiet", { type: "button", "aria-label": `Remove ${name}`, onclick }, "✕");
+  return h("span.file", {}, icon("file"), h("bdi", {}, name), remove);
 }
 
 function send(event) {
   event.preventDefault();
-  const kept = draft();
+  const [kept, keptFiles] = [draft(), attached()];
   const { text, replyTo } = kept;
-  if (!text.trim()) return;
+  if (!text.trim() && !keptFiles.length) return;
   const message = { user: view.user, chat: view.chat, text, reply_to: replyTo };
+  const files = keptFiles.splice(0);
   Object.assign(kept, { text: "", replyTo: null });
   update();
   if (!replyTo) $("messages").scrollTop = $("messages").scrollHeight;
   sending = sending
-    .then(() => call("write", message))
+    .then(async () => call("write", { ...message, files: await uploads(files) }))
     .catch((error) => {
       Object.assign(kept, { text: [text, kept.text].filter(Boolean).join("\n"), replyTo });
+      keptFiles.unshift(...files);
       update();
-      toast(error.message);
+      toast(error.message.replace(/^text:/, "The message"));
     });
 }
 
@@ -55,3 +84,11 @@ box.onkeydown = (event) => {
 };
 $("composer").onsubmit = send;
 $("stop-replying").onclick = () => replyTo(null);
+$("attach").append(icon("clip"));
+$("attach").onclick = () => $("picker").click();
+$("picker").onchange = ({ target }) => {
+  attached().push(...target.files);
+  target.value = "";
+  update();
+  box.focus();
+};

@@ -15,6 +15,9 @@ export function h(selector, attributes = {}, ...children) {
   return element;
 }
 
+/** Ignore the second click of a double-click, by which time another button may be under the pointer. */
+export const once = (action) => (event) => event.detail > 1 || action(event);
+
 const drawn = new WeakMap();
 
 /**
@@ -54,6 +57,8 @@ const ICONS = {
   reply: "M9 6 4 11l5 5M4 11h10a6 6 0 0 1 6 6v1",
   bell: "M6 16v-5a6 6 0 0 1 12 0v5l2 2H4zM10 21h4",
   eye: "M2 12c2.5-4.5 6-6.5 10-6.5s7.5 2 10 6.5c-2.5 4.5-6 6.5-10 6.5S4.5 16.5 2 12zM12 11v2",
+  clip: "M20 11.5 12 19.5a5 5 0 0 1-7-7l8.5-8.5a3.4 3.4 0 0 1 4.8 4.8L10 17.1a1.7 1.7 0 0 1-2.4-2.4L15 7.3",
+  file: "M6 3h8l5 5v13H6zM14 3v5h5",
   target: "M12 4a8 8 0 1 0 0 16 8 8 0 0 0 0-16zM12 11.5v1",
 };
 

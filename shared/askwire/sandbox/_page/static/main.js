@@ -4,7 +4,7 @@ import { drawAsks } from "./asks.js";
 import { drawChat } from "./chat.js";
 import { drawComposer } from "./composer.js";
 import { $, avatar, h, logo, sync } from "./dom.js";
-import { openAskForm } from "./forms.js";
+import { drawGates, openAskForm } from "./new-ask.js";
 import {
   PLATFORMS,
   changes,
@@ -27,7 +27,7 @@ function personButton({ name, current, waiting }) {
     "aria-pressed": String(current),
     onclick: () => update({ user: name }),
   };
-  return h("button", attributes, avatar(name), name, badge(waiting));
+  return h("button", attributes, avatar(name), h("span.name", {}, name), badge(waiting));
 }
 
 function chatButton({ target, name, direct, topic, current, count }) {
@@ -92,7 +92,7 @@ function onKey(event) {
   const step = { ArrowUp: -1, ArrowDown: 1 }[event.key];
   if (event.altKey && step) stepChat(step);
   else if (event.altKey || event.target === $("draft")) return;
-  else if (event.key === "n") openAskForm();
+  else if (event.key.toLowerCase() === "n") openAskForm();
   else if (event.key === "/") $("draft").focus();
   else if (world.people[event.key - 1]) update({ user: world.people[event.key - 1] });
   else return;
@@ -100,9 +100,10 @@ function onKey(event) {
 }
 
 // The chat goes before the frame, since showing it marks it read.
-for (const draw of [drawComposer, drawChat, drawFrame, drawAsks]) changes.addEventListener("change", draw);
+for (const draw of [drawComposer, drawChat, drawFrame, drawAsks, drawGates])
+  changes.addEventListener("change", draw);
 for (const tab of $("tabs").children) tab.onclick = () => showPane(tab.dataset.pane);
-$("new-ask").onclick = openAskForm;
+$("new-ask").onclick = () => openAskForm();
 addEventListener("keydown", onKey);
 document.addEventListener("visibilitychange", () => world.run && update());
 watch((connected) => ($("offline").hidden = connected));

@@ -4,7 +4,7 @@ import { toast } from "./dom.js";
 
 export const PLATFORMS = { slack: "Slack", telegram: "Telegram", discord: "Discord", whatsapp: "WhatsApp" };
 
-export const world = { run: null, people: [], chats: [], asks: [] };
+export const world = { run: null, people: [], chats: [], asks: [], gates: [] };
 
 // `read` and `drafts` are by person and chat. `follow` is a new ask, whose chat opens once it is posted.
 const fresh = () => ({ run: null, user: "ana", chat: "slack:#ops", read: {}, drafts: {}, follow: null });
@@ -65,6 +65,24 @@ export async function call(operation, body) {
   if (!response.ok) throw new Error(result.error);
   if (result.warning) toast(result.warning);
   return result;
+}
+
+// The server takes 32 MB in a request, and base64 adds a third.
+const MAX_UPLOAD_MB = 23;
+
+/** Read files that a person has picked, for `call`. */
+export function uploads(files) {
+  if (files.reduce((total, file) => total + file.size, 0) > MAX_UPLOAD_MB * 2 ** 20)
+    throw new Error(`The page sends at most ${MAX_UPLOAD_MB} MB of files at once. Attach less.`);
+  const read = (file) =>
+    new Promise((resolve, reject) => {
+      const reader = new FileReader();
+      reader.onerror = () => reject(new Error(`${file.name} cannot be read. Attach it again.`));
+      reader.onload = () =>
+        resolve({ name: file.name, media_type: file.type, content: reader.result.split(",")[1] ?? "" });
+      reader.readAsDataURL(file);
+    });
+  return Promise.all(files.map(read));
 }
 
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
