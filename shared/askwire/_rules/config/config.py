@@ -104,7 +104,9 @@ class Config(Input):
     callers: Annotated[dict[ShortName, CallerSettings], Distinct] = Field(default_factory=dict)
     gates: Annotated[dict[ShortName, GateSettings], Distinct] = Field(default_factory=dict)
     # A large stored config reads its agents on demand, so on an ask's path look one up, and never iterate.
-    agents: Annotated[Mapping[AgentName, AgentSettings], Distinct] = Field(default_factory=dict)
+    agents: Annotated[Mapping[AgentName, AgentSettings], Distinct] = Field(
+        default_factory=dict, exclude_if=lambda agents: not agents
+    )
     models: Annotated[dict[AgentName, ModelSettings], Distinct] = Field(default_factory=dict)
     router: RouterSettings = Field(default_factory=RouterSettings)
     limits: Limits = Field(default_factory=Limits)
