@@ -17,7 +17,7 @@ const COPY_STATES = {
 };
 const KINDS = { question: "Question", choices: "Choices", form: "Form", approval: "Approval", gate: "Gate" };
 const unfolded = new Set();
-let newestEnded;
+let seenUntil = 0;
 // The ask to scroll to, as soon as the panel is visible.
 let toReveal;
 
@@ -26,9 +26,11 @@ export function drawAsks() {
   sync($("asks"), rows.length ? rows : [["empty", null, noAsks]]);
   tick();
 
-  const ended = world.asks.find(({ outcome }) => outcome && outcome.status !== "cancelled")?.ref ?? null;
-  if (newestEnded !== undefined && ended !== newestEnded) toReveal = ended;
-  newestEnded = ended;
+  // Whichever ask began or ended last. After a cancel the panel stays where the person has put it.
+  for (const { ref, created, ended, outcome } of world.asks) {
+    const at = ended ?? created;
+    if (at > seenUntil && outcome?.status !== "cancelled") [seenUntil, toReveal] = [at, ref];
+  }
   followNewAsk();
   if (toReveal && $("asks").offsetParent) {
     $("asks").querySelector(`[data-ref="${toReveal}"]`)?.scrollIntoView({ block: "nearest" });
