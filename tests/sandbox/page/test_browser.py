@@ -273,3 +273,43 @@ def test_new_ask_shows_mistakes_at_their_field_and_the_stacks_warnings(page):
     expect(card.get_by_role("note")).to_contain_text("comes after the timeout")
     expect(card).not_to_contain_text("escalates in")
     expect(page.locator(".buttons button")).to_contain_text(long)
+
+
+def test_the_tip_fits_the_platform_and_the_question(page):
+    cases = [
+        ("slack", "question", False, "In a channel, a question takes only a reply in its thread."),
+        ("slack", "choices", False, "This question takes a button, or a reply in its thread."),
+        ("slack", "gate", False, "At a gate, only the button approves."),
+        ("telegram", "question", True, None),
+        ("telegram", "approval", True, "This question takes a button, or a reply to it."),
+        ("whatsapp", "form", True, "Press Fill in to open the form."),
+        ("discord", "question", True, "On Discord, typing cannot answer. Press Reply on the question."),
+    ]
+    chats = [
+        {"platform": platform, "messages": [{"key": 1, "question": {"kind": kind, "takesBare": bare}}]}
+        for platform, kind, bare, _ in cases
+    ]
+
+    tips = page.evaluate(
+        "chats => import('./tips.js').then(({ tipFor }) => chats.map(chat => tipFor(chat, 'ana')?.text))",
+        chats,
+    )
+
+    assert tips == [tip for *_, tip in cases]
+
+
+def test_a_refusal_far_below_is_shown_and_hebrew_keeps_its_direction(page, box, client):
+    chat, hebrew = box.chat("telegram:ops_forum"), "שלום world עולם"
+    ask = client.start(chat.target, "Go?", approval=True, responders=[box.person("ben", "telegram")])
+    question = chat.next_message()
+    chat.say("line\n" * 60, user="cy")
+    entry(page, chat.target).click()
+    expect(message(page, "line")).to_be_visible()
+
+    button(page, "Approve").click()
+    expect(page.locator("#toast")).to_contain_text("not allowed")
+    question.reply(f"reject: {hebrew}", user="ben")
+
+    assert client.wait(ask.id).reason == hebrew
+    for place in (".result", ".own-lines"):
+        expect(page.locator(f"{place} bdi:dir(rtl)")).to_have_text(hebrew)

@@ -141,7 +141,8 @@ function copyRow(copy, index, { outcome, deadline }) {
     : h("span.target", {}, copy.target);
   let state = index && copy.state === "posted" ? "escalated" : COPY_STATES[copy.state];
   if (copy.state === "queued") {
-    const escalation = copy.due < deadline ? ["escalates in ", countdown(copy.due)] : "only if delivery fails";
+    const escalation =
+      copy.due < deadline ? ["escalates in ", countdown(copy.due)] : "only if delivery fails";
     state = outcome ? "never sent" : index ? escalation : "queued";
   }
   return h("li", {}, logo(copy.platform), name, h("small", {}, state));

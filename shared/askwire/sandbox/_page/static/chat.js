@@ -90,7 +90,9 @@ function emptyChat(chat) {
     h("p", {}, "Ask from your own code, and the question arrives here."),
     h("code", {}, `client.ask("${chat.target}", "Is staging green?")`),
     h("button", { onclick: () => openAskForm(chat.target) }, "Try it without code"),
-    ...(chat.owner && chat.opener ? [h("p", {}, "Or talk to an agent. Write below:"), h("code", {}, chat.opener)] : []),
+    ...(chat.owner && chat.opener
+      ? [h("p", {}, "Or talk to an agent. Write below:"), h("code", {}, chat.opener)]
+      : []),
   );
 }
 
@@ -120,7 +122,13 @@ function messageRow(message) {
         bot && h("span.tag", {}, "bot"),
         h("time", {}, clock.format(message.at * 1000), message.edited && " · edited"),
         only && h("span.only", {}, icon("eye"), "Only you can see this"),
-        canReply && h("button.quiet.reply", { "aria-label": action, onclick: () => replyTo(key) }, icon("reply"), h("span", {}, action)),
+        canReply &&
+          h(
+            "button.quiet.reply",
+            { "aria-label": action, onclick: () => replyTo(key) },
+            icon("reply"),
+            h("span", {}, action),
+          ),
       ),
       quote && h("blockquote", {}, h("strong", {}, quote.author), h("span", { dir: "auto" }, quote.text)),
       h("div.text", {}, MEDIA[message.media] ?? formatted(message.runs)),

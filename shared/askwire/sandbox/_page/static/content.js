@@ -41,7 +41,9 @@ function linesOf(runs) {
       lines.at(-1).push({ ...run, text });
     });
   }
-  return lines.map((line) => (line.some(({ text }) => text) ? line.filter(({ text }) => text) : line.slice(0, 1)));
+  return lines.map((line) =>
+    line.some(({ text }) => text) ? line.filter(({ text }) => text) : line.slice(0, 1),
+  );
 }
 
 function inline({ text, styles, url }) {

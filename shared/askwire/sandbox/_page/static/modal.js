@@ -36,7 +36,12 @@ function draw({ platform, title, notice, submitLabel, inputs, takesFiles }) {
 function control({ required, multiline, text, options, several, picked }, isAlone) {
   if (several) {
     const box = ([value, label]) =>
-      h("label", { dir: "auto" }, h("input", { type: "checkbox", value, checked: picked.includes(value) && "" }), label);
+      h(
+        "label",
+        { dir: "auto" },
+        h("input", { type: "checkbox", value, checked: picked.includes(value) && "" }),
+        label,
+      );
     return h("fieldset", {}, h("div.checks", {}, options.map(box)));
   }
   const attributes = { dir: "auto", "aria-required": String(required), "data-enter-submits": isAlone };
@@ -63,7 +68,9 @@ function valueOf({ several }, element) {
 }
 
 onSubmit(dialog, async () => {
-  const values = Object.fromEntries(shown.inputs.map((each, i) => [each.name, valueOf(each, shown.controls[i])]));
+  const values = Object.fromEntries(
+    shown.inputs.map((each, i) => [each.name, valueOf(each, shown.controls[i])]),
+  );
   const files = await uploads([...(shown.picker.files ?? [])]);
   const { modal } = await call("submit", { modal: shown.id, values, files });
   if (!modal) {

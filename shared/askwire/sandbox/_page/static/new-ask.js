@@ -21,7 +21,8 @@ function targetOptions() {
 }
 
 export function drawGates() {
-  const option = ({ name, target, quorum }) => new Option(`${name}: needs ${quorum} in ${target}`, `gate:${name}`);
+  const option = ({ name, target, quorum }) =>
+    new Option(`${name}: needs ${quorum} in ${target}`, `gate:${name}`);
   const rows = world.gates.map((gate) => [`gate:${gate.name}`, gate, option]);
   sync(controls.gate, rows.length ? rows : [["none", null, () => new Option("No gates", "")]]);
 }
@@ -34,7 +35,11 @@ function refill(select, options, value = select.value) {
 /** Open it as it was left. The target changes only if one is given, or another chat has been opened. */
 export function openAskForm(target = openedIn === view.chat ? controls.target.value : view.chat) {
   openedIn = view.chat;
-  refill(controls.target, [...targetOptions(), new Option("A chat that does not exist", "slack:#opps")], target);
+  refill(
+    controls.target,
+    [...targetOptions(), new Option("A chat that does not exist", "slack:#opps")],
+    target,
+  );
   refill(controls.escalate, [new Option("Nowhere", ""), ...targetOptions()]);
   if (!$("responders").children.length) {
     const choice = (name) => h("label", {}, h("input", { type: "checkbox", value: name, checked: "" }), name);
@@ -48,14 +53,24 @@ export function openAskForm(target = openedIn === view.chat ? controls.target.va
 function read(name, convert = String) {
   const control = controls[name];
   if (control.disabled) return null;
-  return control.type === "checkbox" ? control.checked || null : control.value ? convert(control.value) : null;
+  return control.type === "checkbox"
+    ? control.checked || null
+    : control.value
+      ? convert(control.value)
+      : null;
 }
 
 function choicesIn(text) {
-  const choices = text.split(",").map((choice) => choice.trim()).filter(Boolean);
+  const choices = text
+    .split(",")
+    .map((choice) => choice.trim())
+    .filter(Boolean);
   if (!choices.length) throw new FieldError(controls.choices, "Give at least one choice.");
   if (choices.length <= MAX_CHOICES) return choices;
-  throw new FieldError(controls.choices, `There are ${choices.length} choices, and the limit is ${MAX_CHOICES}.`);
+  throw new FieldError(
+    controls.choices,
+    `There are ${choices.length} choices, and the limit is ${MAX_CHOICES}.`,
+  );
 }
 
 function fieldsIn(text) {
@@ -87,7 +102,8 @@ function responders() {
 
 function request() {
   const target = read("target") ?? read("gate");
-  if (!target) throw new FieldError(controls.gate, "This sandbox has no gate. Add one under [gates] in its config.");
+  if (!target)
+    throw new FieldError(controls.gate, "This sandbox has no gate. Add one under [gates] in its config.");
   return {
     target,
     text: controls.text.value,
@@ -110,7 +126,9 @@ function literal(value) {
   if (Array.isArray(value)) return `[${value.map(literal).join(", ")}]`;
   if (value === true) return "True";
   if (typeof value !== "object") return JSON.stringify(value);
-  return `{${Object.entries(value).map((pair) => pair.map(literal).join(": ")).join(", ")}}`;
+  return `{${Object.entries(value)
+    .map((pair) => pair.map(literal).join(": "))
+    .join(", ")}}`;
 }
 
 /** Return the same call in Python. The code and the schema, which are above it, appear as variables. */
@@ -154,7 +172,10 @@ function atItsField(error) {
   if (!control || control.disabled) throw error;
   const subject = name === "choices" && index ? `Choice ${Number(index) + 1}` : "This";
   const lacksSubject = /^(is|has|holds|must|names|needs|cannot) /.test(problem);
-  throw new FieldError(control, lacksSubject ? `${subject} ${problem}` : problem[0].toUpperCase() + problem.slice(1));
+  throw new FieldError(
+    control,
+    lacksSubject ? `${subject} ${problem}` : problem[0].toUpperCase() + problem.slice(1),
+  );
 }
 
 form.oninput = adapt;

@@ -13,7 +13,10 @@ export function tipFor(chat, user) {
     return { key, text: `On Discord, typing cannot answer. Press ${button} on the question.` };
   }
   const prompt = !isSlack && openPrompt(chat, key, user);
-  if (prompt) return chat.owner ? null : { key: prompt.key, replies: true, text: "In a group, give a value as a reply." };
+  if (prompt)
+    return chat.owner
+      ? null
+      : { key: prompt.key, replies: true, text: "In a group, give a value as a reply." };
   if (PRESS[question.kind]) return { key, text: PRESS[question.kind] };
   if (question.takesBare && question.kind !== "approval") return null;
   const reply = isSlack ? "a reply in its thread" : "a reply to it";
