@@ -91,12 +91,7 @@ class Play(World):
     def check(self):
         """Let everything finish, with no help from any caller, and check each ask against the promises."""
         self.check_stack()
-        # A retry makes a new ask if the one before surely posted nothing.
-        known = {id for story in self.stories for id in story.ids}
-        unknown = [versions[-1] for id, versions in self.history.items() if id not in known]
-        assert all(ask.ended and not any(each.claimed_at for each in ask.deliveries) for ask in unknown), (
-            "an ask was made that no caller knows of"
-        )
+        assert len(self.history) == len(self.stories), "an ask was made that no caller knows of"
         for story in self.stories:
             self._check(story)
 

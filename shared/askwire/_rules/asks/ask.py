@@ -268,6 +268,8 @@ class Ask(ExecutedRecord):
     unfetched: tuple[InboundFile, ...] = Field(default=(), exclude_if=lambda files: not files)
 
     waiters: tuple[Waiter, ...] = ()
+    # A digest of the workflow task or the turn that started it, if one waits for its outcome.
+    started_for: str | None = None
     # The signals of the processes that wait for this ask among many others.
     signals: tuple[str, ...] = Field(default=(), exclude_if=lambda signals: not signals)
     # True once the outcome has been passed to everyone who waits for it.

@@ -16,6 +16,7 @@ from askwire._rules.chats.people import Audience
 from askwire._rules.config.config import Config
 from askwire._rules.errors import RequestError
 from askwire._rules.forms.schema import form_of
+from askwire._rules.queued_turn import derived_id
 
 # Of DynamoDB's 400 KB, this leaves room for the longest reply, a full timeline, votes and waiters.
 _MAX_NEW_RECORD_BYTES = 110 * 1024
@@ -72,6 +73,7 @@ def new_ask(
         remind_every_s=every_s,
         reminders_left=config.limits.max_reminders if every_s else 0,
         waiters=waiters_of(request),
+        started_for=started_for(request, caller),
     )
 
 
@@ -116,16 +118,24 @@ def with_signal(ask: Ask, signal: str | None) -> Ask:
     return ask.but(signals=(*ask.signals, signal)[-_MAX_SIGNALS:])
 
 
-def can_be_joined(ask: Ask, now: float) -> bool:
+def started_for(request: Start, caller: Caller) -> str | None:
+    turn = caller.then and caller.then.model_dump_json()
+    waiter = request.task_token or request.callback_id or turn
+    return derived_id(waiter) if waiter else None
+
+
+def can_be_joined(ask: Ask, request: Start, caller: Caller, now: float) -> bool:
     """Whether a request under the ask's key gets this ask, and not a new one.
 
     A key lapses with time, so that an old approval cannot be replayed. It lapses at once if the ask surely
-    posted nothing, so that a retry can succeed once the cause is gone.
+    posted nothing, so that a retry can succeed once the cause is gone. A task or turn that has been
+    given that outcome can take no other, so its own retry still joins.
     """
+    is_same_waiter = ask.started_for is not None and ask.started_for == started_for(request, caller)
     never_asked = isinstance(ask.outcome, Undelivered | NoRoute) and not any(
         delivery.may_be_visible for delivery in ask.deliveries
     )
-    return not never_asked and now < key_lapses_at(ask)
+    return (is_same_waiter or not never_asked) and now < key_lapses_at(ask)
 
 
 def key_lapses_at(ask: Ask) -> float:

@@ -113,7 +113,7 @@ class AskCalls:
             if use and earlier is None:
                 # A key and its ask are written together, but separate reads may see one before the other.
                 continue
-            if use and earlier and create.can_be_joined(earlier, self.clock()):
+            if use and earlier and create.can_be_joined(earlier, request, caller, self.clock()):
                 return self._join(request, use, earlier)
             if ask := self._create(request, caller, replacing=use):
                 return ask
