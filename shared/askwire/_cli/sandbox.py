@@ -104,10 +104,11 @@ def _running(port: int, config: Mapping[str, Any]) -> Iterator[Sandbox]:
         for number in (signal.SIGINT, signal.SIGTERM):
             cleanup.callback(signal.signal, number, signal.signal(number, signal.default_int_handler))
         with output.console(stderr=True).status("Deploying the stack to a local AWS emulator"):
-            # The sample gate names the sample people.
-            gates = {} if "people" in config else {"gates": {"prod": SAMPLE_GATE}}
             # On the page ana is one person, so she gets one vote, whichever platform she uses.
-            config = {"people": sample_people(), **gates, **config}
+            config = {"people": sample_people(), **config}
+            # The sample gate names the sample people.
+            if config["people"] == sample_people():
+                config = {"gates": {"prod": SAMPLE_GATE}, **config}
             config = sample_agents.with_samples(config, cleanup.enter_context(ScriptedModel()))
             box = cleanup.enter_context(Sandbox(config, port=port))
             sample_agents.deploy(box)
