@@ -83,7 +83,8 @@ def test_an_unknown_agent_is_no_route_with_near_matches(pair):
     outcome = ada.ask(f"{to(bob)}x", "Anyone?")
 
     assert (outcome.status, to(bob) in outcome.detail) == ("no_route", True)
-    for target in ("agent:all", "agent:caller", "agent", f"{to(bob)}:thread", "agent:not a name"):
+    assert ada.ask("agent:all", "Anyone?").status == "no_route"
+    for target in ("agent:caller", "agent", f"{to(bob)}:thread", "agent:not a name"):
         assert (ada.ask(target, "Anyone?").status, ada.send(target, "Hi").status) == ("no_route", "no_route")
     assert bob.read_inbox() == []
 

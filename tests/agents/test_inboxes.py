@@ -103,6 +103,15 @@ def test_a_question_that_is_over_says_so_in_the_inbox(world, agents):
     assert ended == {"withdrawn": "cancelled", "overdue": "timeout", "open": None, "no question": None}
 
 
+def test_a_question_that_another_agent_has_answered_says_so(world, agents):
+    ada, bob, cy = agents
+    ada.start("agent:bob", "Which quarter?", 600, escalate=[(1, "agent:cy")])
+
+    cy.send("agent:ada", "Q3", in_reply_to=cy.wait_for_mail(10)[0].id)
+
+    assert (bob.read_inbox()[0].ended, cy.read_conversation("ada")[0].ended) == ("reply", None)
+
+
 def test_registering_again_with_the_key_changes_only_the_bio(world, agents):
     ada, bob, _ = agents
     bob.send("agent:ada", "Hi")

@@ -1,11 +1,18 @@
 """Registered agents that people may start, and people's replies to their messages."""
 
+import json
+
 import pytest
 
 from askwire import RequestError
+from askwire._llm import openai
+from askwire._rules.agents.mail import answer_id
 from askwire._rules.config.config import Config
+from askwire._rules.conversations.transcript import Completion, Line, ToolCall
+from askwire._rules.parties import Party
 from askwire._service.entry import api
 from askwire._store.removal import remove_agent
+from tests.conversations.test_many_agents import MODEL
 from tests.reliability.test_conversations import Stage, said
 
 FINGERPRINT = "ab" * 32
@@ -40,7 +47,40 @@ def test_a_turn_arrives_as_mail_and_the_reply_is_its_answer(stage, platform):
 
     assert (receipts, said(chat)[-1]) == (["sent", "sent", "undelivered"], "Fixed.")
     assert said(chat).count("Fixed.") == 1
-    assert (laptop.open_questions(), laptop.read_conversation("caller")[0].ended) == ([], "reply")
+    assert (laptop.open_questions(), laptop.read_conversation("caller")[0]) == ([], turn)
+
+
+def test_an_answer_that_was_stored_counts_although_its_call_died_and_was_not_repeated(stage):
+    laptop = stage.registered(timeout_s=60)
+    chat, turn = start(stage, laptop)
+    stage.operator.inboxes.write(
+        Party(name="laptop", registration=laptop.fingerprint),
+        Party(name="caller"),
+        id=answer_id(turn.id),
+        text="Fixed.",
+    )
+
+    stage.check()
+
+    assert said(chat) == ["Fixed."]
+
+
+def test_a_task_from_the_router_says_so_and_its_answer_goes_back(stage, monkeypatch):
+    def complete(model, instructions, lines, tools, api_key):
+        call = ToolCall(id="1", name="delegate", arguments={"agent": "laptop", "task": "Count the tests"})
+        result = lines[-1].role == "tool" and json.loads(lines[-1].text)["text"]
+        line = Line(role="assistant", text=result or "", calls=() if result else (call,))
+        return Completion(line=line, input_tokens=1, output_tokens=1)
+
+    monkeypatch.setattr(openai, "complete", complete)
+    laptop = stage.registered(config={"models": {"default": MODEL}})
+    chat, task = start(stage, laptop, "How many tests are there?")
+
+    answer(laptop, task, "There are 12.")
+    stage.check()
+
+    assert (task.sender, task.text) == ("router", "Count the tests")
+    assert said(chat)[-1].startswith("There are 12.")
 
 
 def test_an_agent_that_is_away_fails_its_turn_and_its_inbox_says_so(stage):

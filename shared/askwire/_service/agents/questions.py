@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import filterfalse
 
 from askwire._rules.agents import questions
 from askwire._rules.agents.mail import Message, StoredMessage, answer_id
@@ -21,30 +22,31 @@ class Questions:
     clock: Clock
 
     def marked(self, found: Sequence[StoredMessage]) -> list[Message]:
-        """Return the messages, with `ended` set on each question that can no longer be answered."""
+        """Return the messages, with `ended` set on each question that ended without its agent's answer."""
         asks = {ask.ref: ask for ask in self.asks.get_many(each.asks for each in found if each.asks)}
         now = self.clock()
 
         def ended(stored: StoredMessage) -> str | None:
             if stored.asks:
-                return questions.how_ask_ended(asks.get(stored.asks), now)
-            if stored.conversation:
-                answered = self.mail.get(answer_id(stored.message.id)) is not None
-                return questions.how_turn_ended(stored.message, now, answered=answered)
-            return None
+                return questions.how_ask_ended(asks.get(stored.asks), stored.to, now)
+            is_overdue = stored.conversation and questions.is_overdue(stored.message, now)
+            return "timeout" if is_overdue and not self._is_answered(stored.message.id) else None
 
         return [stored.message.but(ended=ended(stored)) for stored in found]
 
     def unanswered(self, me: Party, *, limit: int) -> list[Message]:
         """Return the oldest questions that an agent has read, and that still wait for its answer."""
-        asked = self.mail.get_many([*self._of_open_asks(me), *self.mail.turns_of(me.chat_id)])
-        asked.sort(key=lambda stored: stored.order)
+        turns = filterfalse(self._is_answered, self.mail.turns_of(me.chat_id))
+        asked = sorted(self.mail.get_many([*self._of_open_asks(me), *turns]), key=lambda stored: stored.order)
         still_open = (
             stored
-            for stored, message in zip(asked, self.marked(asked), strict=True)
-            if message.ended is None and self.mail.is_read(stored)
+            for stored in asked
+            if not questions.is_overdue(stored.message, self.clock()) and self.mail.is_read(stored)
         )
         return [stored.message for stored in first_page(still_open, limit)]
+
+    def _is_answered(self, turn_message: str) -> bool:
+        return self.mail.get(answer_id(turn_message)) is not None
 
     def _of_open_asks(self, me: Party) -> Iterator[str]:
         chat = chat_of(me)
