@@ -545,6 +545,9 @@ Resources:
                 Resource: !GetAtt StateTable.Arn
               - {Effect: Allow, Action: ["dynamodb:PutItem", "dynamodb:UpdateItem"], Resource: !GetAtt OutcomeTable.Arn}
               - Effect: Allow
+                Action: ["s3:GetObject", "s3:PutObject", "s3:PutObjectTagging"]
+                Resource: !Sub ${FilesBucket.Arn}/*
+              - Effect: Allow
                 Action: ssm:GetParameter
                 Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/askwire/${AWS::StackName}/secrets/model-*
               # Spelled out because a !Ref would be circular.

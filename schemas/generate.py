@@ -89,6 +89,7 @@ RESPONSES: dict[str, Any] = {
     "search_agents": askwire.AgentMatches,
     **dict.fromkeys(("read_inbox", "wait_for_mail", "read_conversation", "open_questions"), Messages),
     "message_status": askwire.MessageStatus,
+    "show_progress": Finished,
     "finish_turn": Finished,
 }
 WARNINGS = {

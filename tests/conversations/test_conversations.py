@@ -124,7 +124,7 @@ def test_without_a_model_people_list_and_pick_agents_and_continue_from_decides(c
 
 def test_what_an_agent_cannot_take_is_explained(chat):
     chat.say_with("sticker")
-    assert heard(chat) == "Agents can read only text."
+    assert heard(chat) == "Agents can read only text and files."
     assert "The limit is 4,000 characters" in answer(chat, "x" * 4001)
     assert "it takes JSON" in answer(chat, "use orders: tea")
     assert "rule required" in answer(chat, "use orders: {}")
@@ -136,7 +136,7 @@ def test_a_failed_turn_tells_the_person_and_its_trace_tells_the_operator(chat, j
         ("use outsider: hello", "AgentFunctionArns"),
         ("use missing: hello", "does not exist"),
         ("use weather: raise", "raised an error"),
-        ("use weather: ramble", "raised an error"),
+        ("use weather: ramble", "over the limit (40,000 characters"),
     ]:
         answer(chat, "new")
         told = answer(chat, said)

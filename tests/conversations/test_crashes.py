@@ -91,7 +91,7 @@ def test_when_executions_keep_dying_the_person_is_told_and_can_go_on(box, chat, 
     for _ in range(3):
         stop_the_execution(box)
 
-    assert "Agent weather failed" in heard(chat)
+    assert "askwire failed" in heard(chat)
     question.reply("this")
     assert answer(chat, "say again") == "again"
     eventually(lambda: "gave up on a turn" in "".join(emulator.logs("askwire-recovery")))

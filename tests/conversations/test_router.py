@@ -58,7 +58,10 @@ def test_the_router_hands_over_the_persons_own_words_and_the_trace_links_both_si
     notice = answer(chat, "Do I need an umbrella?")
     turn = json.loads(heard(chat))
 
-    assert notice == f"Handing you over to weather.\n\n{LABEL} · turn {turn_in(notice)}"
+    assert (
+        notice
+        == f"Handing you over to weather.\nWhy: It knows about rain.\n\n{LABEL} · turn {turn_in(notice)}"
+    )
     assert (turn["text"], turn["note"]) == ("Do I need an umbrella?", "It knows about rain.")
     assert turn["person"] == box.person(chat.owner, "telegram")
     nothing, found = results(model)

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from askwire import File
 from askwire._rules.chats.inbound import InboundMessage, Sender
 from askwire._rules.conversations.messages import FORWARDED, MAX_REFUSALS
 from askwire._rules.conversations.turn import POST_WITHIN_S
@@ -19,7 +20,7 @@ LONG = "\n".join(f"Line {number} of the report." for number in range(150))
 class Stage(Play):
     """A stack whose agents all run one function, and record their turns."""
 
-    def agents(self, function, names=("echo",), start="anyone", **config):
+    def agents(self, function, names=("echo",), start="anyone", settings=(), **config):
         self.turns = []
 
         def run(turn):
@@ -27,7 +28,12 @@ class Stage(Play):
             return function(turn)
 
         self.deploy_agent("askwire-agent-test", run)
-        settings = {"function": "askwire-agent-test", "description": "A test agent.", "start": start}
+        settings = {
+            "function": "askwire-agent-test",
+            "description": "A test agent.",
+            "start": start,
+            **dict(settings),
+        }
         self.configure({"agents": dict.fromkeys(names, settings), **config})
 
     def registered(self, name="laptop", config=None, **settings):
@@ -41,8 +47,8 @@ class Stage(Play):
     def direct(self, platform="telegram"):
         return self.chats.chat(self.chats.add_chat(platform, direct=True))
 
-    def say(self, chat, text):
-        self.deliver(chat.say(text, send=False))
+    def say(self, chat, text, **options):
+        self.deliver(chat.say(text, send=False, **options))
 
     def deliver(self, webhook):
         """Send a webhook, and again if it fails, as the platform would."""
@@ -145,6 +151,42 @@ def two_messages(stage):
     assert [len(turn.history) for turn in stage.turns] == [0, 2]
 
 
+def progress_and_files(stage):
+    def copy(turn):
+        for step in ("Reading", "Writing"):
+            turn.progress(step)
+            stage.time.sleep(4)
+        return "**Copied.**", File("copy.txt", turn.download(turn.files[0]))
+
+    stage.agents(copy, settings={"markdown": True})
+    chat = stage.direct()
+    stage.say(chat, "use echo: copy", files=[File("notes.txt", "notes")])
+    stage.check()
+    posts = [message for message in chat.messages if message.from_bot]
+    uploads = [file.content for message in posts for file in message.files]
+    repeats = sum(message.text.startswith(REPEAT.strip()) for message in posts)
+    answers = [message for message in posts if message.text == "Copied."]
+    assert answers
+    assert set(uploads) == {b"notes"}
+    assert len(answers) + len(uploads) <= 2 + repeats <= 3
+    assert sum(message.text.startswith("⏳") for message in chat.room.messages.values()) <= 1
+
+
+def pick_in_a_thread(stage):
+    stage.agents(echo)
+    chat = stage.chats.chat("slack:#ops")
+    stage.say(chat, "@askwire agents")
+    stage.time.sleep(30)
+    picker = next(message for message in chat.messages if message.buttons)
+    while picker.press("echo", send=False).send().status_code != 200:
+        stage.time.sleep(1)
+    stage.time.sleep(30)
+    stage.say(picker.chat, "one")
+    stage.check()
+    assert [turn.text for turn in stage.turns] == ["one"]
+    assert once_each(picker.chat)[-1] == "echo: one"
+
+
 def perform(flow, fault=None):
     with Stage() as stage:
         stage.door.faults += [fault] if fault else []
@@ -159,7 +201,15 @@ def perform(flow, fault=None):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "flow",
-    [one_turn, answer_in_parts, mail_to_a_function, a_registered_agents_turn, a_reply_to_a_registered_agent],
+    [
+        one_turn,
+        answer_in_parts,
+        progress_and_files,
+        pick_in_a_thread,
+        mail_to_a_function,
+        a_registered_agents_turn,
+        a_reply_to_a_registered_agent,
+    ],
 )
 def test_no_single_failure_loses_or_doubles_a_turn(flow):
     clean = perform(flow)

@@ -71,6 +71,8 @@ class Channel(ABC):
     repost_window_s: ClassVar[float] = 0
     # True if `find` is implemented.
     can_find_posts: ClassVar[bool] = False
+    # True if a posted text can be changed, and if `delete` is implemented.
+    can_edit_and_delete: ClassVar[bool] = True
     # How many of a form's fields one modal holds. With no modals, they are asked one at a time.
     fields_per_modal: ClassVar[int] = 0
     # True if a modal can stay open to show what is wrong in it.
@@ -121,6 +123,18 @@ class Channel(ABC):
     @abstractmethod
     def edit(self, chat: Chat, message: str, card: Card) -> None:
         """Update a posted question to show the card, as far as the platform allows."""
+
+    def delete(self, chat: Chat, message: str) -> None:
+        """Remove one of the bot's own messages."""
+        raise Rejected("The platform does not let a bot delete its messages.")
+
+    def show_working(self, chat: Chat, message: str) -> None:
+        """Show that the bot is working on a person's message, with a reaction or the typing indicator."""
+        return
+
+    def hide_working(self, chat: Chat, message: str) -> None:
+        """Remove what `show_working` showed, unless it goes away by itself."""
+        return
 
     def show_hint(self, message: InboundMessage, hint: str | None) -> None:
         """Tell a message's sender why it did not count, privately where the platform can."""

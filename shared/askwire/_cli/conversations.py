@@ -118,6 +118,8 @@ def _show_turn(shown: Shown) -> None:
     output.note((f"turn {shown.turn} ", "dim"), f"{shown.agent}: ", said.status.replace("_", " "))
     if said.text:
         (output.plain if said.status == "answered" else output.note)(said.text)
+    for file in said.files:
+        output.note(f"File {file.name}. Save it with: askwire download {file.id}")
     if said.postscript:
         output.note((said.postscript, "dim"))
 

@@ -5,6 +5,7 @@ import json
 import math
 import secrets
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any, Unpack
 
 from askwire._client import binding
@@ -13,12 +14,13 @@ from askwire._client.aws_transport import AwsTransport
 from askwire._client.calls import Calls
 from askwire._client.invocation import LambdaContext
 from askwire._client.options import AskOptions, Duration
+from askwire._rules import limits
 from askwire._rules.asks.outcomes import Outcome, Pending, parse_outcome
 from askwire._rules.chats.person import Person
-from askwire._rules.content.files import Attachment
+from askwire._rules.content.files import Attachment, File
 from askwire._rules.conversations.conversation import Remark
-from askwire._rules.conversations.requests import BeginTurn, FinishTurn
-from askwire._rules.errors import RequestError
+from askwire._rules.conversations.requests import BeginTurn, FinishTurn, ShowProgress
+from askwire._rules.errors import RequestError, Unavailable
 
 
 class Turn(Asking):
@@ -61,6 +63,15 @@ class Turn(Asking):
         self._to_be_continued = True
         return state
 
+    def progress(self, text: str) -> None:
+        """Show one status line in the person's chat. The next call edits it, and the answer replaces it.
+
+        It does nothing if the turn has no chat, or if the stack cannot be reached.
+        """
+        shown = text[: limits.MAX_TEXT_CHARS] if isinstance(text, str) else text
+        with suppress(Unavailable):
+            self._calls.call(ShowProgress, "show_progress", turn=self._calls.defaults["turn"], text=shown)
+
     def charge(self, usd: float) -> None:
         """Count a cost, such as a model call's, against the agent's budget and the stack's."""
         if isinstance(usd, bool) or not isinstance(usd, int | float) or not 0 <= usd < math.inf:
@@ -71,9 +82,10 @@ class Turn(Asking):
 def agent(function: Callable[[Turn], object]) -> Callable[[Any, LambdaContext], None]:
     """Make a Lambda handler of a function that takes a `Turn` and returns its answer.
 
-    The answer is text of up to 4,000 characters, anything else that JSON can hold, or None for
-    silence. If the function raises, the person is told that the turn failed. It never runs twice
-    for one turn, whatever Lambda retries. The tools of `askwire.integrations` act as the turn.
+    The answer is text of up to 40,000 characters, anything else that JSON can hold, or None for
+    silence. To send files, return a `File`, or a list or tuple of files and text. If the function raises,
+    the person is told that the turn failed. It never runs twice for one turn, whatever Lambda retries.
+    The tools of `askwire.integrations` act as the turn.
     """
 
     @functools.wraps(function)
@@ -98,12 +110,25 @@ def agent(function: Callable[[Turn], object]) -> Callable[[Any, LambdaContext], 
         try:
             with binding.in_turn(turn):
                 answer = function(turn)
-            finish(text=_as_text(answer), to_be_continued=turn._to_be_continued)
-        except Exception:
-            finish(failed=True)
+        except Exception as error:
+            finish(failed=True, cause="askwire" if isinstance(error, Unavailable) else None)
+            raise
+        try:
+            finish(**_as_fields(answer), to_be_continued=turn._to_be_continued)
+        except Exception as error:
+            finish(failed=True, cause="askwire" if isinstance(error, Unavailable) else "answer")
             raise
 
     return handler
+
+
+def _as_fields(answer: object) -> dict[str, Any]:
+    """Return an answer's `text`, and its `files` if it has any."""
+    items = answer if isinstance(answer, list | tuple) else [answer]
+    if not (files := [item for item in items if isinstance(item, File)]):
+        return {"text": _as_text(answer)}
+    texts = (_as_text(item) for item in items if not isinstance(item, File))
+    return {"text": "\n\n".join(filter(None, texts)) or None, "files": files}
 
 
 def _as_text(answer: object) -> str | None:

@@ -8,10 +8,12 @@ from contextlib import suppress
 
 from botocore.exceptions import BotoCoreError, ClientError
 
+from askwire._client.client import Client
 from askwire._operator.stack import Stack
 from askwire._rules import limits
 from askwire._rules.conversations import conversation as rules
 from askwire._rules.conversations.conversation import Conversation, Shown
+from askwire._rules.conversations.turn import Output
 from askwire._rules.errors import RequestError
 from askwire._rules.queued_turn import Principal, QueuedTurn, ToTerminal
 from askwire._store.conversations import Conversations
@@ -29,6 +31,7 @@ class Run:
     def __init__(self, stack: Stack, agent: str, text: str, conversation_id: str | None) -> None:
         _check(text)
         keep_s = stack.read_config().limits.retention_days * 86_400
+        self._stack = stack
         self._store = Conversations(stack.table, lambda: keep_s)
         conversation = self._find(conversation_id)
         queued = QueuedTurn(
@@ -58,10 +61,17 @@ class Run:
                 if shown.turn not in seen and (shown.turn == self.turn or shown.came_from in seen):
                     seen.add(shown.turn)
                     self.finished = shown.output.status != "handed_over" and not shown.output.to_be_continued
-                    yield shown
+                    yield shown.but(output=self._whole(shown.output))
             if self.finished:
                 return
             time.sleep(_POLL_S)
+
+    def _whole(self, output: Output) -> Output:
+        """Return the output with all of its text. A conversation holds only the beginning of a long one."""
+        if output.whole_text is None:
+            return output
+        text = Client(self._stack.name, session=self._stack.session).download(output.whole_text).decode()
+        return output.but(text=text, whole_text=None)
 
     def _find(self, id: str | None) -> Conversation:
         if id is None:

@@ -4,7 +4,7 @@ import hashlib
 from typing import Annotated, Any, Literal
 
 from askwire._rules.chats.person import Person
-from askwire._rules.content.files import Attachment
+from askwire._rules.content.files import Attachment, InboundFile
 from askwire._rules.model import Model, stored_as
 from askwire._rules.parties import Party
 
@@ -36,6 +36,8 @@ class Principal(Model):
 class ToChat(Model):
     kind: Literal["chat"] = "chat"
     reply_to: str | None = None
+    # The person's message, on which the sign of work is shown.
+    message: str | None = None
 
 
 class ToMail(Model):
@@ -84,6 +86,8 @@ class QueuedTurn(Model):
     fields: dict[str, str] | None = None
     code: str | None = None
     files: tuple[Attachment, ...] = ()
+    # The files that a person sent. Once the turn is admitted, each is fetched and moves to `files`.
+    unfetched: tuple[InboundFile, ...] = ()
     form: dict[str, Any] | None = None
     # The turn that led to this one.
     came_from: str | None = None

@@ -16,7 +16,7 @@ def handler(turn):
         case ["raise"]:
             raise ValueError("as asked")
         case ["ramble"]:
-            return "x" * 4001
+            return "x" * 40_001
         case ["ask", target]:
             return turn.ask(target, "Which one?").to_dict()
         case ["start", target]:

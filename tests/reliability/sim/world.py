@@ -131,7 +131,12 @@ class World(ExitStack):
             aws_request_id=f"request-{self.time.now}",
             get_remaining_time_in_millis=lambda: (ends_at - self.time.now) * 1000,
         )
-        self.time.spawn(self._agents[FunctionName], json.loads(Payload), context)
+        self.time.spawn(self._run_agent, FunctionName, json.loads(Payload), context)
+
+    def _run_agent(self, name, event, context):
+        # Lambda would log this. The turn has been finished as failed.
+        with suppress(askwire.Unavailable):
+            self._agents[name](event, context)
 
     def _run_step(self, payload):
         """Both state machines have one definition, so one interpreter runs the executions of both."""

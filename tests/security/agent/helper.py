@@ -13,6 +13,9 @@ def work(turn):
     if verb == "start":
         turn.start("origin", rest)
         return None
+    if verb == "copy":
+        turn.progress(rest)
+        return "Copied", askwire.File("copy.txt", turn.download(turn.files[0]))
     if verb == "fail":
         raise ValueError(rest)
     turn.charge(0.01)

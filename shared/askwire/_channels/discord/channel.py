@@ -103,6 +103,13 @@ class Discord(Channel):
             self._api.call("PATCH", f"/channels/{chat.id}", {"archived": False})
             self._api.call("PATCH", path, body)
 
+    def delete(self, chat: Chat, message: str) -> None:
+        self._api.call("DELETE", f"/channels/{chat.id}/messages/{message}")
+
+    def show_working(self, chat: Chat, message: str) -> None:
+        """Show the typing indicator, which lasts 10 s. A use of /ask is no message, and takes no reaction."""
+        self._api.call("POST", f"/channels/{chat.id}/typing")
+
     def verify(self, request: WebhookRequest, now: float) -> bool:
         # Only the webhook function needs this, and the command line may not have it.
         from nacl.exceptions import BadSignatureError

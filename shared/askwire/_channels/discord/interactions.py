@@ -9,19 +9,22 @@ from askwire._channels.base import Unreadable
 from askwire._channels.content import Part
 from askwire._channels.discord.layout import FILES_REPLY, REASON, REPLY
 from askwire._channels.payloads import Id, Payload
-from askwire._rules.chats.buttons import read_button_data
+from askwire._rules.chats.buttons import read_button_data, read_pick_data
 from askwire._rules.chats.chat import Chat
 from askwire._rules.chats.form_actions import read_press
 from askwire._rules.chats.inbound import InboundMessage, Sender
 from askwire._rules.content.files import InboundFile
 
 PING, COMMAND, PRESS, SUBMIT = 1, 2, 3, 5
-_STRING_OPTION, _TEXT_INPUT = 3, 4
+_STRING_OPTION, _FILE_OPTION, _TEXT_INPUT = 3, 11, 4
 # The command that `askwire connect discord` registers.
 ASK_COMMAND: dict[str, Any] = {
     "name": "ask",
     "description": "Say something to the agents",
-    "options": [{"type": _STRING_OPTION, "name": "text", "description": "Your message", "required": True}],
+    "options": [
+        {"type": _STRING_OPTION, "name": "text", "description": "Your message", "required": True},
+        {"type": _FILE_OPTION, "name": "file", "description": "A file for the agent"},
+    ],
     # Installed in a server, and used there or in a direct chat with the bot. It can post nowhere else.
     "integration_types": [0],
     "contexts": [0, 1],
@@ -178,6 +181,7 @@ class Interaction(Payload):
             files=tuple(files) if understood else (),
             quoted=self.message.id if self.message else None,
             ref=ref,
+            picked_agent=read_pick_data(self.data.custom_id),
             choice=None if self.data.custom_id.endswith(REPLY) else choice,
             pressed=True,
         )
@@ -187,8 +191,12 @@ class Interaction(Payload):
         texts = [str(each.value or "") for each in self.data.options if each.type == _STRING_OPTION]
         if self.data.name != ASK_COMMAND["name"] or not "".join(texts).strip():
             return None
+        others = [each for each in self.data.options if each.type != _STRING_OPTION]
+        files = [
+            self.data.resolved.file(each.value) if each.type == _FILE_OPTION else None for each in others
+        ]
         return self._message("\n".join(texts)).but(
-            unreadable=len(texts) < len(self.data.options), command=True, mentions_bot=True
+            unreadable=bool(others), files=tuple(files) if all(files) else (), command=True, mentions_bot=True
         )
 
     @property

@@ -36,7 +36,7 @@ def parts(card: Card) -> list[Card]:
 
 
 def fits(card: Card) -> bool:
-    reserved = _RESERVED_CHARS if card.ref or card.mentions else 500
+    reserved = _RESERVED_CHARS if card.ref or card.mentions or card.buttons else 500
     return _size([_body(card._replace(mentions=())), *_provenance(card)]) <= _MAX_BLOCKS_CHARS - reserved
 
 

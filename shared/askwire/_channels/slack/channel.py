@@ -116,6 +116,23 @@ class Slack(Channel):
         # Without `parse`, an edit links the names in `text` that the post left alone.
         self._api.write("chat.update", channel=chat.id, ts=message, parse="none", **self._layout(card))
 
+    def delete(self, chat: Chat, message: str) -> None:
+        self._api.write("chat.delete", channel=chat.id, ts=message)
+
+    def show_working(self, chat: Chat, message: str) -> None:
+        # The Web API has no typing indicator.
+        self._react("reactions.add", chat, message, unless="already_reacted")
+
+    def hide_working(self, chat: Chat, message: str) -> None:
+        self._react("reactions.remove", chat, message, unless="no_reaction")
+
+    def _react(self, method: str, chat: Chat, message: str, *, unless: str) -> None:
+        try:
+            self._api.write(method, channel=chat.id, timestamp=message, name="eyes")
+        except SlackRejected as error:
+            if error.code != unless:
+                raise
+
     def verify(self, request: WebhookRequest, now: float) -> bool:
         return request.method == "POST" and events.is_signed(request, self._credentials.signing_secret, now)
 

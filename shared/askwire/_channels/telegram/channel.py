@@ -78,6 +78,21 @@ class Telegram(Channel):
             if "message is not modified" not in error.description:
                 raise
 
+    def delete(self, chat: Chat, message: str) -> None:
+        self._api.call("deleteMessage", chat_id=chat.id, message_id=int(message))
+
+    def show_working(self, chat: Chat, message: str) -> None:
+        """React, since the typing indicator lasts only 5 s. Use that in a group that forbids the reaction."""
+        eyes = [{"type": "emoji", "emoji": "👀"}]
+        try:
+            self._api.call("setMessageReaction", chat_id=chat.id, message_id=int(message), reaction=eyes)
+        except TelegramRejected:
+            topic = chat.thread and int(chat.thread)
+            self._api.call("sendChatAction", chat_id=chat.id, message_thread_id=topic, action="typing")
+
+    def hide_working(self, chat: Chat, message: str) -> None:
+        self._api.call("setMessageReaction", chat_id=chat.id, message_id=int(message), reaction=[])
+
     def post_interval_s(self, chat: Chat) -> float:
         return 1.0 if chat.direct else 3.0
 

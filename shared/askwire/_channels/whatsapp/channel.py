@@ -34,6 +34,8 @@ _NO_FILES_IN_TEMPLATES = (
 
 
 class WhatsApp(Channel):
+    can_edit_and_delete = False
+
     def __init__(self, credentials: Credentials) -> None:
         self._credentials = credentials
         self._api = Api(credentials)
@@ -91,6 +93,12 @@ class WhatsApp(Channel):
         """React to an ended question. Messages cannot be edited and new ones are billed, but this is free."""
         if card.ending and (handle := dict(chat.handles).get(message)):
             self._send(chat, layout.reaction(card, handle))
+
+    def show_working(self, chat: Chat, message: str) -> None:
+        """Mark the message as read, and show the typing indicator, which lasts 25 s."""
+        read = {"messaging_product": "whatsapp", "status": "read", "message_id": message}
+        path = f"/{self._credentials.phone_number_id}/messages"
+        self._api.call("POST", path, read | {"typing_indicator": {"type": "text"}})
 
     def post_interval_s(self, chat: Chat) -> float:
         return PAIR_INTERVAL_S

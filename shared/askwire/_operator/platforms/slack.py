@@ -48,6 +48,8 @@ SIGNING_SECRET = Secret(
 
 # An app without it works, except that no ask can name a user group.
 _USER_GROUP_SCOPE = "usergroups:read"
+# An app without it works, except that a person sees no sign of work until an agent answers.
+_REACTION_SCOPE = "reactions:write"
 _APPS = "https://api.slack.com/apps"
 _ADD_SCOPES = "Add them under OAuth & Permissions in the app's settings, and reinstall the app."
 _TEST_NEW_SECRET = (
@@ -61,6 +63,7 @@ class Identity(NamedTuple):
     missing_scopes: list[str]
     reads_user_groups: bool
     missing_file_scopes: list[str]
+    can_react: bool
 
     def __str__(self) -> str:
         return f"@{self.answer.get('user')} in {self.answer.get('team')}"
@@ -79,7 +82,7 @@ def app_manifest(name: str, webhook_url: str | None) -> dict[str, Any]:
             "app_home": {"messages_tab_enabled": True, "messages_tab_read_only_enabled": False},
             "bot_user": {"display_name": name, "always_online": True},
         },
-        "oauth_config": {"scopes": {"bot": [*SCOPES, *files.SCOPES, _USER_GROUP_SCOPE]}},
+        "oauth_config": {"scopes": {"bot": [*SCOPES, *files.SCOPES, _USER_GROUP_SCOPE, _REACTION_SCOPE]}},
         "settings": {
             "event_subscriptions": {**address, "bot_events": list(EVENTS)},
             "interactivity": {"is_enabled": True, **address},
@@ -165,10 +168,12 @@ def check(stack: Stack, stored: str) -> Iterator[Finding]:
         effect = "so no file can be sent or received, and long code takes several messages"
         lacks = " and ".join(identity.missing_file_scopes)
         yield warning("slack scopes", f"The app lacks {lacks}, {effect}.", _ADD_SCOPES)
-    elif identity.reads_user_groups:
-        yield ok("slack scopes", f"All {len(SCOPES) + len(files.SCOPES) + 1} are granted.")
+    elif identity.reads_user_groups and identity.can_react:
+        yield ok("slack scopes", f"All {len(SCOPES) + len(files.SCOPES) + 2} are granted.")
     else:
-        note = f"To name a user group in an ask, add {_USER_GROUP_SCOPE} too."
+        for_groups = f"To name a user group in an ask, add {_USER_GROUP_SCOPE} too. "
+        for_agents = f"To show that an agent is working, add {_REACTION_SCOPE} too."
+        note = (for_groups * (not identity.reads_user_groups) + for_agents * (not identity.can_react)).strip()
         yield ok("slack scopes", f"The {len(SCOPES)} required ones are granted. {note}")
     body, now = b'{"type":"url_verification","challenge":"doctor"}', str(int(time.time()))
     digest = hmac.new(credentials.signing_secret.encode(), f"v0:{now}:".encode() + body, "sha256").hexdigest()
@@ -204,6 +209,7 @@ def _identity(api: Api) -> Identity:
         [scope for scope in SCOPES if scope not in granted],
         _USER_GROUP_SCOPE in granted,
         [scope for scope in files.SCOPES if scope not in granted],
+        _REACTION_SCOPE in granted,
     )
 
 

@@ -125,6 +125,7 @@ def limited(chars: int, *, strip: bool = False) -> StringConstraints:
 _CONTEXT_TOO_LARGE = f"is over {limits.MAX_CONTEXT_BYTES} bytes as JSON. Store it elsewhere and pass its key."
 _Readable = AfterValidator(_readable)
 Text = Annotated[str, limited(limits.MAX_TEXT_CHARS), _Readable]
+Answer = Annotated[str, limited(limits.MAX_ANSWER_CHARS), _Readable]
 TargetText = Annotated[str, limited(limits.MAX_TARGET_CHARS, strip=True), _Readable]
 Label = Annotated[str, limited(limits.MAX_LABEL_CHARS, strip=True), _Readable]
 Url = Annotated[str, limited(limits.MAX_URL_CHARS, strip=True), AfterValidator(_url)]

@@ -4,7 +4,7 @@ import re
 from enum import StrEnum
 from typing import Any
 
-from askwire._rules.chats.buttons import REF_PATTERN, read_button_data
+from askwire._rules.chats.buttons import REF_PATTERN, read_button_data, read_pick_data
 from askwire._rules.model import Model
 
 
@@ -49,6 +49,8 @@ def form_button_data(ref: str, version: int, verb: Verb, argument: object = "") 
 
 def read_press(data: str) -> dict[str, Any]:
     """Return the fields of an `InboundMessage` that any button's data gives."""
+    if agent := read_pick_data(data):
+        return {"picked_agent": agent}
     if not (found := _BUTTON_DATA.fullmatch(data)):
         return dict(zip(("ref", "choice"), read_button_data(data), strict=True))
     action = FormAction(verb=Verb(found[3]), version=int(found[2]), argument=found[4])

@@ -69,6 +69,8 @@ class InboundMessage(Model):
     choice: int | None = None
     # Set on a press of a form's button, and on what is saved in a form.
     form: FormAction | None = None
+    # Set on a press in the list of agents.
+    picked_agent: str | None = None
     pressed: bool = False
     # True if the platform waits for a private response, which can carry a hint at no cost.
     awaits_response: bool = False

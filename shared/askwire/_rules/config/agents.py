@@ -70,6 +70,7 @@ class AgentSettings(Input):
     turn_cost_usd: Dollars = 0
     policy: Policy = Field(default_factory=Policy)
     conversational: bool = True
+    markdown: bool = False
     continue_from: Annotated[tuple[Annotated[str, Tidy], ...], Many] = ()
 
     @model_validator(mode="after")

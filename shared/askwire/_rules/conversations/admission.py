@@ -1,5 +1,7 @@
 """Admitting a new turn: it runs an agent, or askwire answers it, or it is refused."""
 
+from itertools import islice
+
 from askwire._rules import limits
 from askwire._rules.config.config import Config
 from askwire._rules.conversations import commands, messages
@@ -23,12 +25,13 @@ def admit(conversation: Conversation, turn: Turn, access: AgentAccess) -> tuple[
     command = commands.parse(queued.text, {*access.config.agents, ROUTER})
     turn = turn.but(text=command.text)
     if command.kind == "list":
-        return conversation, _say(turn, agent_list(access, conversation.agent))
+        return conversation, _list(turn, access, conversation.agent)
     if command.kind == "new":
         conversation = conversation.but(agent=None, history=(), history_id=turn.id)
+        if not command.text and access.to_start(ROUTER):
+            return conversation, _list(turn, access, None, before="This is a new conversation. ")
         if not command.text:
-            hint = "What do you need?" if access.to_start(ROUTER) is None else agent_list(access, None)
-            return conversation, _say(turn, f"This is a new conversation. {hint}")
+            return conversation, _say(turn, "This is a new conversation. What do you need?")
     return _start(
         conversation,
         turn,
@@ -45,6 +48,18 @@ def refuse(turn: Turn, denial: Denial, advice: str = "") -> Turn:
     return turn.checked(check).finished(
         Output(status="refused", text=text, refused_by=denial.check), denial.detail
     )
+
+
+def refuse_and_offer(turn: Turn, denial: Denial, access: AgentAccess, current: str | None) -> Turn:
+    return with_buttons(refuse(turn, denial, agent_list(access, current)), access, current)
+
+
+def with_buttons(turn: Turn, access: AgentAccess, current: str | None) -> Turn:
+    """Add a button for the first agents that may take over from `current` to a finished turn's output."""
+    if turn.output is None or turn.output.text is None:
+        return turn
+    names = (name for name in access.startable() if name != current and not access.to_continue(name, current))
+    return turn.but(output=turn.output.but(offered=tuple(islice(names, limits.MAX_CHOICES))))
 
 
 def metered(conversation: Conversation, turn: Turn, config: Config, now: float) -> tuple[Conversation, Turn]:
@@ -92,15 +107,16 @@ def _start(
 
     denial = access.to_start(name, None if picked or queued.how == "resumed" else turn.text)
     if denial and name == ROUTER and by_default and denial.check == "offered":
-        return conversation, _say(turn.tracing(agent=None), agent_list(access, conversation.agent))
+        return conversation, _list(turn.tracing(agent=None), access, conversation.agent)
     if denial and name == ROUTER and by_default and denial.check == "permission":
         denial = denial._replace(detail="you may not start any agent")
         return conversation, refuse(turn, denial)
     if denial is None and joins:
         denial = access.to_continue(name, conversation.agent)
     if denial:
-        offer = queued.how in ("said", "handed_over") and denial.check not in ("quota", "stack_budget")
-        return conversation, refuse(turn, denial, agent_list(access, conversation.agent) if offer else "")
+        if queued.how in ("said", "handed_over") and denial.check not in ("quota", "stack_budget"):
+            return conversation, refuse_and_offer(turn, denial, access, conversation.agent)
+        return conversation, refuse(turn, denial)
 
     turn = turn.checked(Check(action="start", agent=name))
     conversation = conversation.but(agent=name) if joins else conversation
@@ -111,7 +127,12 @@ def _start(
         conversation.history_id,
         conversation.agent,
     )
-    return conversation, turn.admitted(in_conversation=joins or resumes)
+    markdown = settings is None or settings.markdown
+    return conversation, turn.admitted(in_conversation=joins or resumes, markdown=markdown)
+
+
+def _list(turn: Turn, access: AgentAccess, current: str | None, *, before: str = "") -> Turn:
+    return with_buttons(_say(turn, before + agent_list(access, current)), access, current)
 
 
 def _say(turn: Turn, text: str) -> Turn:

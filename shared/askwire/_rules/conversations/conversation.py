@@ -5,11 +5,14 @@ once each. A task for an agent that is part of no chat is a conversation of one 
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Annotated
 
 from pydantic import Field
 
+from askwire._rules import limits
+from askwire._rules.content.files import InboundFile
+from askwire._rules.conversations.progress import ProgressLine
 from askwire._rules.conversations.turn import Output, Turn
 from askwire._rules.execution import ExecutedRecord
 from askwire._rules.model import Model, stored_as
@@ -55,12 +58,17 @@ class Conversation(ExecutedRecord):
     waiting: tuple[QueuedTurn, ...] = ()
     seen: tuple[str, ...] = ()
     turn: Turn | None = None
+    # The current turn's status line.
+    progress: ProgressLine | None = None
     # What has come back for the router's turn, by `ToRouter.key`.
     results: dict[str, Output] = Field(default_factory=dict)
     shown: tuple[Shown, ...] = ()
     # True if `askwire run` began it. The operator can continue no other, since its history is the chat's.
     from_terminal: bool = False
     refusals: Refusals | None = None
+    # The Slack thread that it is in, and the person's conversation in the whole chat, which counts refusals.
+    thread: str | None = None
+    parent: str | None = None
 
     # Names the execution that works through the turns. None while there is nothing to do.
     execution: Annotated[str | None, stored_as("shift")] = None
@@ -79,7 +87,14 @@ class Conversation(ExecutedRecord):
         turn = self.turn
         if turn is None or turn.awaiting in self.results:
             return -math.inf
-        return turn.due_at
+        line = self.outdated_line
+        return min(turn.due_at, line.not_before) if line else turn.due_at
+
+    @property
+    def outdated_line(self) -> ProgressLine | None:
+        """The status line, if the chat has yet to show its latest text."""
+        is_running = self.turn is not None and self.turn.state == "running"
+        return self.progress if is_running and self.progress and self.progress.is_outdated else None
 
     @property
     def needs_starting(self) -> bool:
@@ -138,6 +153,34 @@ def withdraw(conversation: Conversation, key: str) -> Conversation:
     return conversation if waiting == conversation.waiting else conversation.but(waiting=waiting)
 
 
+def with_more_files(
+    conversation: Conversation, key: str, files: Iterable[InboundFile]
+) -> Conversation | None:
+    """Add an album's later files to the turn with this key. None if it is too late, or they are too many."""
+    turn = conversation.turn
+    unadmitted = (*conversation.waiting, *([turn.queued] if turn and turn.state == "new" else ()))
+    if (queued := next((each for each in unadmitted if each.key == key), None)) is None:
+        return None
+    longer = queued.but(unfetched=tuple(dict.fromkeys((*queued.unfetched, *files))))
+    if len(longer.unfetched) > limits.MAX_INBOUND_FILES:
+        return None
+    if turn and turn.queued is queued:
+        return conversation.but(turn=turn.but(queued=longer))
+    return conversation.but(
+        waiting=tuple(longer if each is queued else each for each in conversation.waiting)
+    )
+
+
+def with_line(
+    conversation: Conversation, turn_id: str, change: Callable[[ProgressLine], ProgressLine]
+) -> Conversation:
+    """Change the status line, if this turn is still the current one."""
+    if conversation.turn is None or conversation.turn.id != turn_id:
+        return conversation
+    line = change(conversation.progress or ProgressLine())
+    return conversation if line == conversation.progress else conversation.but(progress=line)
+
+
 def take_next(conversation: Conversation, now: float) -> Conversation:
     """Make the next queued turn the current one, or end the execution if there is none."""
     if conversation.turn is not None or conversation.ended:
@@ -146,7 +189,7 @@ def take_next(conversation: Conversation, now: float) -> Conversation:
         return conversation.but(execution=None, token=None, alarm=None)
     queued = conversation.waiting[0]
     turn = Turn.new(turn_id(conversation.id, queued.key), queued, now)
-    return conversation.but(waiting=conversation.waiting[1:], turn=turn, results={})
+    return conversation.but(waiting=conversation.waiting[1:], turn=turn, results={}, progress=None)
 
 
 def abandoned(conversation: Conversation, *, execution: str) -> Conversation:
@@ -155,7 +198,7 @@ def abandoned(conversation: Conversation, *, execution: str) -> Conversation:
     A new `execution` tells the person, or runs the queued turns. Each uses up a turn, so this ends.
     """
     turn = conversation.turn
-    failed = turn.failed("its execution kept dying") if turn and turn.output is None else None
+    failed = turn.failed_in_askwire("its execution kept dying") if turn and turn.output is None else None
     goes_on = failed or (turn and conversation.waiting)
     return conversation.but(turn=failed, execution=execution if goes_on else None, token=None, alarm=None)
 
@@ -174,7 +217,7 @@ def archive(conversation: Conversation, turn: Turn) -> Conversation:
         while stored_bytes(history) > _MAX_HISTORY_BYTES:
             del history[0]
         conversation = conversation.but(history=tuple(history))
-    return conversation.but(turn=None, results={})
+    return conversation.but(turn=None, results={}, progress=None)
 
 
 def with_result(conversation: Conversation, key: str, output: Output) -> Conversation:

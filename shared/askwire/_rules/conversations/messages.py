@@ -4,6 +4,7 @@ from askwire._rules import limits
 from askwire._rules.asks.accept import CONTINUES_WITHIN_S
 from askwire._rules.chats.inbound import InboundMessage
 from askwire._rules.config.config import Config
+from askwire._rules.content.files import size_text
 from askwire._rules.conversations.conversation import Conversation, Refusals
 from askwire._rules.queued_turn import Principal, QueuedTurn, ToChat
 
@@ -17,14 +18,39 @@ _SHORTEST_SPLIT_UNITS = 4_048
 
 def why_not_passed_on(message: InboundMessage) -> str | None:
     """Return a hint if an agent could not be given the whole message."""
-    has_more = message.unreadable or bool(message.files)
-    if not message.text.strip() and (has_more or not message.mentions_bot):
-        return "Agents can read only text."
-    if has_more:
-        return "Agents can read only text, so that was not passed on. Send the text by itself."
+    if not message.is_whole_with_files:
+        hint = ", so that was not passed on. Send the text by itself." if message.text.strip() else "."
+        return f"Agents can read only text and files{hint}"
+    if not (message.text.strip() or message.files or message.mentions_bot):
+        return "Agents can read only text and files."
+    if len(message.files) > limits.MAX_INBOUND_FILES:
+        return f"That is too many files for an agent. The limit is {limits.MAX_INBOUND_FILES}."
+    if any((file.size or 0) > limits.MAX_INBOUND_FILE_BYTES for file in message.files):
+        return (
+            f"That file is too large for an agent. The limit is {size_text(limits.MAX_INBOUND_FILE_BYTES)}."
+        )
     if len(message.text) > limits.MAX_TEXT_CHARS:
         return f"That is too long for an agent. The limit is {limits.MAX_TEXT_CHARS:,} characters."
     return None
+
+
+def thread_of(message: InboundMessage) -> str | None:
+    """Return the Slack thread that a message is in, or that its answer will begin."""
+    if message.chat.platform != "slack":
+        return None
+    return message.chat.thread or (None if message.chat.direct else message.id)
+
+
+def may_follow_up(message: InboundMessage) -> bool:
+    """Whether a message is for the bot if its sender has a conversation in its thread."""
+    is_for_someone_else = message.text.lstrip().startswith("@")
+    return message.in_thread and thread_of(message) is not None and not is_for_someone_else
+
+
+def goes_on_in(thread: str, message: InboundMessage, whole_chat: Conversation) -> bool:
+    """Whether a thread continues a conversation that was stored for a whole channel. The first one does."""
+    has_begun = bool(whole_chat.agent or whole_chat.history or whole_chat.execution)
+    return whole_chat.thread == thread or (has_begun and not whole_chat.thread and not message.chat.direct)
 
 
 def units(message: InboundMessage) -> int:
@@ -39,14 +65,17 @@ def can_be_rest(message: InboundMessage, units_before: int) -> bool:
 def queued_turn(message: InboundMessage, now: float) -> QueuedTurn:
     """Return the turn that a message begins. The mark on a forward also keeps it from being a command."""
     chat, sender = message.chat, message.sender
-    text = FORWARDED + message.text if message.source == "forwarded" else message.text
+    words = message.text if message.text.strip() else "[File]" if message.files else None
+    # Someone who only mentions the bot is shown what it can do.
+    text = "/agents" if words is None else FORWARDED + words if message.source == "forwarded" else words
+    replied_to = message.quoted if message.pressed else message.id
     return QueuedTurn(
         key=message.key,
         how="said",
         principal=Principal(person=sender.person, accounts=tuple(sorted(sender.ids)), origin=chat.target),
-        answer_to=ToChat(reply_to=None if chat.direct else message.id),
-        # Someone who only mentions the bot is shown what it can do.
-        text=text if message.text.strip() else "/agents",
+        answer_to=ToChat(reply_to=None if chat.direct else replied_to, message=message.id),
+        text=text,
+        unfetched=message.files,
         order=message.order,
         not_before=now + CONTINUES_WITHIN_S if message.may_continue else 0,
     )

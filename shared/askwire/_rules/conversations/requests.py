@@ -1,11 +1,12 @@
 """The API function's operations for an agent that is a function."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, StrictBool
+from pydantic import Field, StrictBool, model_validator
 
-from askwire._rules.asks.requests import Key, Request, Text, TurnSecret
+from askwire._rules.asks.requests import Answer, Key, Request, Text, TurnSecret
 from askwire._rules.config.agents import Dollars
+from askwire._rules.content import wire
 
 
 class BeginTurn(Request):
@@ -19,12 +20,29 @@ class BeginTurn(Request):
     )
 
 
+class ShowProgress(Request):
+    """Show one status line in the person's chat, until the answer comes."""
+
+    op: Literal["show_progress"]
+    turn: TurnSecret
+    text: Text = Field(description="Its first 200 characters are shown.")
+
+
 class FinishTurn(Request):
     op: Literal["finish_turn"]
     turn: TurnSecret
-    text: Text | None = Field(default=None, description="The answer, if there is one.")
+    text: Answer | None = Field(default=None, description="The answer, if there is one.")
+    files: wire.Files = ()
     failed: StrictBool = False
+    cause: Literal["error", "answer", "askwire"] = Field(
+        default="error", description="What failed: the agent's code, its answer, or a call to askwire."
+    )
     to_be_continued: StrictBool = Field(
         default=False, description="An ask was started, and its turn will answer."
     )
     cost_usd: Dollars = 0
+
+    @model_validator(mode="after")
+    def _files_fit(self) -> Self:
+        wire.check_total(None, self.files)
+        return self

@@ -178,6 +178,19 @@ def tasks_given(turn: Turn) -> str | None:
     return "\n".join((given, *answers)) if agents else None
 
 
+def tasks_refused(turn: Turn) -> str | None:
+    """Describe the tasks that were refused, since the model may not say so, or may claim that they ran."""
+    lines = (
+        # An agent that this person may not start is not named.
+        "The router tried to give a task to an agent that you cannot start. It was not run."
+        if each.refused_by in ("permission", "exists")
+        else f"A task for {f'agent {each.agent}' if each.agent else 'an agent'} was not run: {each.detail}."
+        for each in turn.trace.checks
+        if each.action == "delegate" and each.refused_by
+    )
+    return "\n".join(list(dict.fromkeys(lines))[:MAX_CALLS_AT_ONCE]) or None
+
+
 def listing(access: AgentAccess, turn: Turn, query: str) -> tuple[dict[str, Any], list[Check]]:
     """Search the agents that this person may start now, and return why other matches were left out."""
     withheld = []

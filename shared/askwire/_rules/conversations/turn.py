@@ -13,11 +13,13 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
+from askwire._rules import limits
+from askwire._rules.content.files import Attachment
 from askwire._rules.conversations.traces import Check, Trace
 from askwire._rules.conversations.transcript import Line
 from askwire._rules.model import Model, stored_as
 from askwire._rules.parties import ROUTER
-from askwire._rules.queued_turn import Principal, QueuedTurn
+from askwire._rules.queued_turn import Principal, QueuedTurn, ToChat
 
 _MAX_ATTEMPTS = 5
 # How long Lambda has to run an agent that was invoked.
@@ -35,6 +37,11 @@ class Output(Model):
 
     status: Literal["answered", "handed_over", "refused", "failed"]
     text: str | None = None
+    # Set if `text` is only the beginning. The record is rewritten often, so a long answer is kept out of it.
+    whole_text: Attachment | None = None
+    files: tuple[Attachment, ...] = ()
+    # The agents to show as buttons.
+    offered: tuple[str, ...] = ()
     refused_by: str | None = None
     # What askwire adds after the text. It is not kept in the history.
     postscript: str | None = None
@@ -54,6 +61,9 @@ class Turn(Model):
     text: str = ""
     # Whether it sees the history and adds to it.
     in_conversation: bool = False
+    # Whether its agent was allowed to run, and whether that agent's answers are Markdown.
+    is_admitted: bool = False
+    markdown: bool = False
     # When it times out, or when to retry.
     due_at: float = 0
     secret_hash: str | None = Field(default=None, repr=False)
@@ -91,6 +101,13 @@ class Turn(Model):
     def principal(self) -> Principal:
         return self.queued.principal
 
+    @property
+    def working_on(self) -> str | None:
+        """The person's message that has the sign of work, if there is one."""
+        to = self.queued.answer_to
+        has_sign = (self.is_admitted or self.queued.how == "handed_over") and self.queued.quoted is None
+        return to.message if has_sign and isinstance(to, ToChat) else None
+
     # --- The trace
 
     def tracing(self, **changes: object) -> Self:
@@ -101,14 +118,20 @@ class Turn(Model):
 
     # --- Admission, and retries
 
-    def admitted(self, *, in_conversation: bool) -> Self:
+    def admitted(self, *, in_conversation: bool, markdown: bool = False) -> Self:
         state = "routing" if self.agent == ROUTER else "invoking"
-        return self.but(state=state, in_conversation=in_conversation, attempts=0, due_at=0)
+        turn = self.but(is_admitted=True, in_conversation=in_conversation, markdown=markdown)
+        return turn.but(state=state, attempts=0, due_at=0)
+
+    def fetched(self, file: Attachment) -> Self:
+        """Replace the first of the person's files with its copy in the bucket."""
+        queued = self.queued.but(files=(*self.queued.files, file), unfetched=self.queued.unfetched[1:])
+        return self.but(queued=queued, attempts=0)
 
     def retried_or_failed(self, why: str, now: float) -> Self:
         """Retry the current step after a pause, or fail if it has had all of its attempts."""
         if self.attempts >= _MAX_ATTEMPTS:
-            return self.failed(why)
+            return self.failed_in_askwire(why)
         return self.but(attempts=self.attempts + 1, due_at=now + 2**self.attempts)
 
     # --- An agent's function
@@ -131,9 +154,14 @@ class Turn(Model):
             return self.failed("its kill switch was thrown before it ran")
         return self.but(state="running", taken_by=key, due_at=ends_at + _GRACE_S)
 
-    def returned(self, output: Output | None, *, cost_usd: float, killed: bool) -> Self:
-        """Finish with what the function returned. `output` is None if it raised an error."""
+    def returned(self, output: Output | None, *, cost_usd: float, killed: bool, cause: str = "error") -> Self:
+        """Finish with what the function returned. `output` is None if it failed, for this `cause`."""
         turn = self.tracing(cost_usd=self.trace.cost_usd + cost_usd)
+        if output is None and cause == "askwire":
+            return turn.failed_in_askwire("a call from the agent to the stack did not get through")
+        if output is None and cause == "answer":
+            limit = f"{limits.MAX_ANSWER_CHARS:,} characters, and {limits.MAX_FILES} files of 4 MB in all"
+            return turn.failed(f"its answer was invalid or over the limit ({limit}), as its own log says")
         if output is None:
             return turn.failed("its function raised an error, which its own log has")
         return turn.failed("its kill switch was thrown while it ran") if killed else turn.finished(output)
@@ -178,7 +206,13 @@ class Turn(Model):
 
     def failed(self, why: str) -> Self:
         """Finish as failed. The trace gets `why`, and the person gets the turn's id."""
-        who = f"Agent {self.agent}" if self.agent else "askwire"
+        return self._failed(f"Agent {self.agent}" if self.agent else "askwire", why)
+
+    def failed_in_askwire(self, why: str) -> Self:
+        """Like `failed`, for a failure that is not the agent's."""
+        return self._failed("askwire", f"askwire's own failure: {why}")
+
+    def _failed(self, who: str, why: str) -> Self:
         text = f"{who} failed, and may not have finished. The operator can look up turn {self.id}."
         return self.finished(Output(status="failed", text=text), why)
 
@@ -212,6 +246,9 @@ class Turn(Model):
     def part_unconfirmed(self) -> Self:
         """Go on to the next part, although no post of this one was confirmed."""
         return self._noting("its answer may not have been posted (unconfirmed)").part_posted()
+
+    def file_not_posted(self, reason: str) -> Self:
+        return self._noting(f"a file of its answer was not posted ({reason})").part_posted()
 
     def posting_again(self, at: float, now: float) -> Self:
         return self.but(attempts=self.attempts + 1, due_at=at, post_until=self.post_deadline(now))

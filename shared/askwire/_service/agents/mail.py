@@ -21,7 +21,7 @@ from askwire._rules.chats.card import Card
 from askwire._rules.chats.chat import Chat, Failure
 from askwire._rules.chats.content import mail_fields
 from askwire._rules.chats.inbound import InboundMessage, Sender
-from askwire._rules.content.files import InboundFile
+from askwire._rules.content.files import Attachment, InboundFile
 from askwire._rules.content.folder import Folder
 from askwire._rules.errors import RequestError
 from askwire._rules.parties import CALLER, EVERYONE, RESERVED_NAMES, Party, is_name
@@ -100,13 +100,25 @@ class AgentMail:
         )
 
     def answer_as_function(
-        self, me: Party, to: ToMail, turn: str, text: str | None, failure: Failure | None
+        self,
+        me: Party,
+        to: ToMail,
+        turn: str,
+        text: str | None,
+        failure: Failure | None,
+        files: tuple[Attachment, ...] = (),
     ) -> None:
         """Reply with the output of a function's turn. If that answers nothing, fail the ask at once."""
-        if text and (to.ask is None or failure is None):
+        if (text or files) and (to.ask is None or failure is None):
             hide_s = self._hide_for_s(to.ask)
             stored = self.inboxes.write(
-                me, to.to, id=turn, hidden_for_s=hide_s, text=text, in_reply_to=to.in_reply_to
+                me,
+                to.to,
+                id=turn,
+                hidden_for_s=hide_s,
+                text=text or "",
+                files=files,
+                in_reply_to=to.in_reply_to,
             )
             if to.ask is None or self._apply_answer(stored, to.ask).counted:
                 return

@@ -5,13 +5,15 @@ from typing import Any
 
 from askwire._rules.asks.callers import Caller
 from askwire._rules.config import input_schema
+from askwire._rules.conversations import conversation as rules
 from askwire._rules.conversations.conversation import Conversation
-from askwire._rules.conversations.requests import BeginTurn, FinishTurn
-from askwire._rules.conversations.turn import Output, Turn
+from askwire._rules.conversations.requests import BeginTurn, FinishTurn, ShowProgress
+from askwire._rules.conversations.turn import Turn
 from askwire._rules.errors import RequestError
 from askwire._rules.parties import Party
-from askwire._rules.queued_turn import FollowUpTurn
+from askwire._rules.queued_turn import FollowUpTurn, ToChat
 from askwire._service.conversations.queue import TurnQueue
+from askwire._service.conversations.turn_files import TurnFiles
 from askwire._service.telemetry import logger
 from askwire._store.asks import Asks
 from askwire._store.config import ConfigStore
@@ -29,6 +31,7 @@ class AgentCalls:
     config: ConfigStore
     controls: Controls
     queue: TurnQueue
+    files: TurnFiles
     clock: Clock
 
     def begin(self, request: BeginTurn) -> dict[str, Any]:
@@ -54,10 +57,11 @@ class AgentCalls:
         if turn is None or turn.state != "running":
             return {"counted": False}
         logger.set_correlation_id(turn.id)
+        output = None if request.failed else self.files.keep(request)
         self.controls.spend(turn.agent or "", request.cost_usd)
-        output = Output(status="answered", text=request.text, to_be_continued=request.to_be_continued)
         done = turn.returned(
-            None if request.failed else output,
+            output,
+            cause=request.cause,
             cost_usd=request.cost_usd,
             killed=turn.agent in self.controls.switches().killed,
         )
@@ -65,6 +69,20 @@ class AgentCalls:
             conversation, lambda stored: stored.but(turn=done) if stored.turn == turn else stored
         )
         return {"counted": conversation.turn == done}
+
+    def show_progress(self, request: ShowProgress) -> dict[str, Any]:
+        """Store the status line for the execution to show. `counted` is false if nobody would see it."""
+        conversation = self._conversation(request.turn)
+        turn = _turn_of(conversation, request.turn)
+        if turn is None or turn.state != "running" or not isinstance(turn.queued.answer_to, ToChat):
+            return {"counted": False}
+        if turn.agent in self.controls.switches().killed:
+            return {"counted": False}
+        self.queue.change(
+            conversation,
+            lambda stored: rules.with_line(stored, turn.id, lambda line: line.saying(request.text)),
+        )
+        return {"counted": True}
 
     def caller(self, secret: str, *, continues: bool) -> Caller:
         """Return the agent, person and chat behind a secret. With `continues`, an outcome begins a turn."""
@@ -85,6 +103,7 @@ class AgentCalls:
             fields=None,
             code=None,
             files=(),
+            unfetched=(),
             note=None,
             came_from=turn.id,
             history_id=conversation.history_id if turn.in_conversation else None,

@@ -33,8 +33,8 @@ class ChatMessages:
         # An earlier delivery of it may have answered an ask that has ended since.
         if self.chats.meant_for(message.key):
             return Handled()
-        conversation = self._conversation_of(message)
-        if messages.refusals_today(conversation, self.config.get(), now) >= messages.MAX_REFUSALS:
+        conversation, whole_chat = self._conversations_of(message)
+        if messages.refusals_today(whole_chat, self.config.get(), now) >= messages.MAX_REFUSALS:
             return Handled()
         if message.may_continue:
             self._expect_more(message, now)
@@ -45,11 +45,11 @@ class ChatMessages:
             queued = queued.but(agent=quoted.agent, quoted=quoted)
 
         def submit(stored: Conversation) -> Conversation:
-            return (
-                rules.submit(stored, queued, execution=execution)
-                if rules.has_room(stored, queued)
-                else stored
-            )
+            if rules.has_seen(stored, queued) or not rules.has_room(stored, queued):
+                return stored
+            parent = whole_chat.id if whole_chat.id != stored.id else None
+            placed = stored.but(thread=messages.thread_of(message), parent=parent)
+            return rules.submit(placed, queued, execution=execution)
 
         if not rules.has_seen(self.queue.change(conversation, submit), queued):
             return self._hint(message, _QUEUE_FULL, now)
@@ -57,6 +57,12 @@ class ChatMessages:
             self.chats.bind(message.key, _A_TURN)
         logger.info("queued a turn")
         return Handled(counted=True)
+
+    def is_follow_up(self, message: InboundMessage) -> bool:
+        """Whether a message that does not mention the bot is in a thread where its sender talks to it."""
+        if not messages.may_follow_up(message):
+            return False
+        return self._conversations_of(message)[0].thread == message.chat.thread
 
     def receive_rest(self, message: InboundMessage, now: float) -> Handled | None:
         """If a message continues one for an agent, withdraw that one's turn. None if it stands by itself."""
@@ -66,14 +72,36 @@ class ChatMessages:
             return Handled()
         if not messages.can_be_rest(message, split.units):
             return None
+        if message.album and self._joins_album(message, split.key):
+            return Handled(counted=True)
         longer = split._replace(units=split.units + messages.units(message))
         self.chats.remember_split_message(message.chat.address, message.sender.id, longer)
-        self.queue.change(self._conversation_of(message), lambda stored: rules.withdraw(stored, split.key))
+        self.queue.change(
+            self._conversations_of(message)[0], lambda stored: rules.withdraw(stored, split.key)
+        )
         return self._hint(message, _SPLIT, now, key=split.key)
 
-    def _conversation_of(self, message: InboundMessage) -> Conversation:
-        """Each person has their own in each chat, so nobody steers an agent that someone else started."""
-        return self.conversations.get(derived_id(message.chat.address, message.sender.id))
+    def _joins_album(self, message: InboundMessage, key: str) -> bool:
+        """Add a file with no words to the turn that its album began. False if that cannot take it."""
+        if message.text.strip() or messages.why_not_passed_on(message):
+            return False
+        conversation = self.conversations.update(
+            self._conversations_of(message)[0],
+            lambda stored: rules.with_more_files(stored, key, message.files) or stored,
+        )
+        return rules.with_more_files(conversation, key, message.files) is not None
+
+    def _conversations_of(self, message: InboundMessage) -> tuple[Conversation, Conversation]:
+        """Return the message's conversation, and its sender's in the whole chat. Outside Slack they are one.
+
+        Each person has their own, so nobody steers an agent that someone else started.
+        """
+        whole_chat = self.conversations.get(derived_id(message.chat.address, message.sender.id))
+        if (thread := messages.thread_of(message)) is None:
+            return whole_chat, whole_chat
+        own = self.conversations.get(derived_id(message.chat.address, message.sender.id, thread))
+        goes_on = own.thread is None and messages.goes_on_in(thread, message, whole_chat)
+        return whole_chat if goes_on else own, whole_chat
 
     def _expect_more(self, message: InboundMessage, now: float) -> None:
         """Keep the later parts of a split message or an album from beginning turns of their own."""

@@ -48,15 +48,16 @@ class Router:
         after = self._step(conversation, turn, access)
         if after.output and after.output.status in ("failed", "refused"):
             after = after.adding(router.tasks_given(turn))
-        return after.labelled(access.config.router.label)
+        return after.adding(router.tasks_refused(after)).labelled(access.config.router.label)
 
     def _step(self, conversation: Conversation, turn: Turn, access: AgentAccess) -> Turn:
         if denial := access.to_go_on(ROUTER):
-            return admission.refuse(turn, denial, admission.agent_list(access, ROUTER))
+            return admission.refuse_and_offer(turn, denial, access, ROUTER)
         if pending := router.next_call(turn):
             return self._use_tool(conversation, turn, access, *pending)
         if turn.next_turn:
-            text = f"Handing you over to {turn.next_turn.agent}."
+            reason = f"\nWhy: {turn.next_turn.note}" if turn.next_turn.note else ""
+            text = f"Handing you over to {turn.next_turn.agent}.{reason}"
             return turn.finished(Output(status="handed_over", text=text))
         return self._ask_model(conversation, turn, access)
 
@@ -77,12 +78,14 @@ class Router:
         # A model can take a minute. Its answer is already paid for, so check only the switches again.
         access = access._replace(switches=self.controls.switches())
         if denial := access.to_go_on(ROUTER):
-            return admission.refuse(turn, denial, admission.agent_list(access, ROUTER))
+            return admission.refuse_and_offer(turn, denial, access, ROUTER)
         if (answer := router.answer_in(turn.lines[-1])) is None:
             return _no_agent_found(turn, access, "the model's answer made no sense")
         # An answer that used no search may be made up, so add the real list of agents.
-        postscript = admission.agent_list(access, ROUTER) if len(turn.lines) == 1 else None
-        return turn.finished(Output(status="answered", text=answer, postscript=postscript))
+        answered = turn.finished(Output(status="answered", text=answer))
+        if len(turn.lines) > 1:
+            return answered
+        return admission.with_buttons(answered.adding(admission.agent_list(access, ROUTER)), access, ROUTER)
 
     def _complete(
         self, alias: str, model: ModelSettings, lines: Sequence[Line], offered: Sequence[str]
@@ -155,6 +158,7 @@ class Router:
             answer_to=ToRouter(conversation=conversation.id, key=key),
             agent=arguments.agent,
             text=arguments.task,
+            unfetched=turn.queued.unfetched,
             came_from=turn.id,
         )
         self.queue.submit(derived_id(key), queued)
@@ -182,6 +186,7 @@ class Router:
 def _no_agent_found(turn: Turn, access: AgentAccess, why: str) -> Turn:
     text, agents = f"The router could not find you an agent: {why}.", admission.agent_list(access, ROUTER)
     turn = turn.finished(Output(status="failed", text=text, postscript=agents), why)
+    turn = admission.with_buttons(turn, access, ROUTER)
     # Once a model has answered, the label names the turn.
     return turn if turn.trace.model_calls else turn.adding(f"The operator can look up turn {turn.id}.")
 

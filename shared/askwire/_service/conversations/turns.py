@@ -15,10 +15,12 @@ from askwire._rules.conversations.turn import Turn
 from askwire._rules.errors import AskwireError
 from askwire._rules.queued_turn import ToChat
 from askwire._service.conversations.access import AccessChecks
+from askwire._service.conversations.activity import Activity
 from askwire._service.conversations.output import Outputs
 from askwire._service.conversations.registered import RegisteredTurns
 from askwire._service.conversations.router import Router
 from askwire._service.conversations.traces import Traces
+from askwire._service.conversations.turn_files import TurnFiles
 from askwire._service.targets import Targets
 from askwire._service.telemetry import count, logger
 from askwire._store.config import ConfigStore
@@ -39,9 +41,15 @@ class Turns:
     registered: RegisteredTurns
     router: Router
     outputs: Outputs
+    activity: Activity
+    files: TurnFiles
     clock: Clock
 
     def step(self, conversation: Conversation, turn: Turn) -> Conversation:
+        if (line := conversation.outdated_line) and self.clock() < turn.due_at:
+            return self.activity.show_progress(conversation, turn, line)
+        if turn.state == "invoking" and turn.queued.unfetched:
+            return self._save(conversation, turn, self.files.fetch_next(turn))
         if turn.state == "invoking":
             return self._invoke(conversation, turn)
         if turn.awaits_mail:
@@ -65,13 +73,13 @@ class Turns:
             # No agent runs for a chat in which it could not answer.
             check = "send_policy" if chat.reason == "policy" else "chat"
             refused = admission.refuse(turn, Denial(check, "the bot cannot write to that chat"))
-            after, refused = admission.metered(conversation, refused, self.config.get(), self.clock())
+            after, refused = self._metered(conversation, refused)
             return self._save(conversation, turn, refused, admitted_in=after)
         access = self.checks.read(turn)
         after, admitted = admission.admit(conversation, turn, access)
         if admitted.state == "finished":
             if access.can_start_nothing:
-                after, admitted = admission.metered(after, admitted, access.config, self.clock())
+                after, admitted = self._metered(after, admitted)
         elif denial := self.checks.count(turn):
             return self._save(
                 conversation, turn, admission.refuse(turn.tracing(agent=admitted.agent), denial)
@@ -79,7 +87,19 @@ class Turns:
         elif settings := access.config.agents.get(admitted.agent or ""):
             self.controls.spend(admitted.agent or "", settings.turn_cost_usd)
             admitted = admitted.tracing(cost_usd=settings.turn_cost_usd)
-        return self._save(conversation, turn, admitted, admitted_in=after)
+        conversation = self._save(conversation, turn, admitted, admitted_in=after)
+        if conversation.turn == admitted and admitted.is_admitted:
+            self.activity.begin(admitted)
+        return conversation
+
+    def _metered(self, conversation: Conversation, turn: Turn) -> tuple[Conversation, Turn]:
+        """Count a reply to someone who can start no agent. All of a chat's threads share one count."""
+        config, now = self.config.get(), self.clock()
+        if conversation.parent is None:
+            return admission.metered(conversation, turn, config, now)
+        parent = self.conversations.get(conversation.parent)
+        self.conversations.update(parent, lambda stored: admission.metered(stored, turn, config, now)[0])
+        return conversation, admission.metered(parent, turn, config, now)[1]
 
     def _invoke(self, conversation: Conversation, turn: Turn) -> Conversation:
         """Invoke the agent. After a crash this runs again with a new secret, which voids the earlier one."""
@@ -117,9 +137,12 @@ class Turns:
         if after.trace != turn.trace:
             logger.warning("an answer was not posted")
             self.traces.write(after)
+        self.activity.end(turn, conversation.progress)
         count("Turns", status=turn.trace.status)
         logger.info("turn ended", status=turn.trace.status)
-        return self._update_if(conversation, stored, lambda current: rules.archive(current, after))
+        return self._update_if(
+            conversation, stored, lambda current: rules.take_next(rules.archive(current, after), self.clock())
+        )
 
     def _save(
         self,

@@ -14,7 +14,7 @@ from askwire._rules.asks.receipts import receipt_for
 from askwire._rules.asks.redeem import Redeem
 from askwire._rules.asks.requests import Lookup, Outgoing, Request, Send, Start
 from askwire._rules.chats.chat import Failure
-from askwire._rules.conversations.requests import BeginTurn, FinishTurn
+from askwire._rules.conversations.requests import BeginTurn, FinishTurn, ShowProgress
 from askwire._rules.errors import AskwireError, RequestError, Unavailable
 from askwire._rules.model import did_you_mean
 from askwire._rules.parties import CALLER, Party
@@ -149,6 +149,7 @@ OPERATIONS: dict[str, tuple[type[Request], Callable[[Services, Any, str | None],
         lambda services, request, _: services.agent_mail.message_status(request),
     ),
     "begin_turn": (BeginTurn, lambda services, request, _: services.agent_calls.begin(request)),
+    "show_progress": (ShowProgress, lambda services, request, _: services.agent_calls.show_progress(request)),
     "finish_turn": (FinishTurn, lambda services, request, _: services.agent_calls.finish(request)),
 }
 

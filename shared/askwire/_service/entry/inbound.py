@@ -22,6 +22,11 @@ class Dispatcher:
 
     def on_message(self, message: InboundMessage) -> Handled:
         """Offer a message to the asks, then to the agents. Chatter that is for neither leaves no trace."""
+        if agent := message.picked_agent:
+            return (
+                self._as_turn(message.but(text=f"/use {agent}", mentions_bot=True, unreadable=False))
+                or Handled()
+            )
         result = self._as_pairing(message) or self._answers.receive(message)
         if result is None or (isinstance(result, Refused) and result.may_be_for_agent):
             result = self._as_turn(message) or result
@@ -67,7 +72,10 @@ class Dispatcher:
         addressed = message.chat.direct or message.mentions_bot or replies_to_bot
         from_a_person = message.sender.kind == "person" and message.source != "app"
         quoted = self._quoted_post(message, addressed=addressed) if from_a_person else None
-        if not (addressed or quoted) or not from_a_person or not self._services.config.get().agents:
+        may_be_for_bot = addressed or quoted or message.in_thread
+        if not may_be_for_bot or not from_a_person or not self._services.config.get().agents:
+            return None
+        if not (addressed or quoted or self._services.chat_messages.is_follow_up(message)):
             return None
         sender = message.sender.called(self._answers.name_of(message))
         return self._services.chat_messages.receive(message.but(sender=sender), self._now, quoted)

@@ -56,6 +56,7 @@ if TYPE_CHECKING:
     from askwire._service.conversations.recovery import ConversationRecovery
     from askwire._service.conversations.registered import RegisteredTurns
     from askwire._service.conversations.traces import Traces
+    from askwire._service.conversations.turn_files import TurnFiles
     from askwire._service.files import Files
     from askwire._store.controls import Controls
     from askwire._store.conversations import Conversations
@@ -383,10 +384,17 @@ class Services:
         )
 
     @cached_property
+    def turn_files(self) -> "TurnFiles":
+        from askwire._service.conversations.turn_files import TurnFiles
+
+        return TurnFiles(files=self.files, retention_s=self.retention_s, clock=self.clock)
+
+    @cached_property
     def agent_calls(self) -> "AgentCalls":
         from askwire._service.conversations.agent_calls import AgentCalls
 
         return AgentCalls(
+            files=self.turn_files,
             conversations=self.conversations,
             asks=self.asks,
             config=self.config,
@@ -420,6 +428,7 @@ class Services:
     def conversation_execution(self) -> "ConversationExecution":
         from askwire._aws.agent_functions import AgentFunctions
         from askwire._service.conversations.access import AccessChecks
+        from askwire._service.conversations.activity import Activity
         from askwire._service.conversations.execution import ConversationExecution
         from askwire._service.conversations.output import Outputs
         from askwire._service.conversations.router import Router
@@ -435,7 +444,17 @@ class Services:
             ask_calls=self.ask_calls,
             clock=self.clock,
         )
+        activity = Activity(
+            conversations=self.conversations,
+            channels=self.channels,
+            targets=self.targets,
+            threads=self.threads,
+            poster=self.poster,
+            clock=self.clock,
+        )
         outputs = Outputs(
+            files=self.files,
+            turn_files=self.turn_files,
             channels=self.channels,
             targets=self.targets,
             threads=self.threads,
@@ -454,6 +473,8 @@ class Services:
             router=router,
             registered=self.registered_turns,
             outputs=outputs,
+            activity=activity,
+            files=self.turn_files,
             clock=self.clock,
             functions=AgentFunctions(self.aws, self.stack),
         )

@@ -90,6 +90,7 @@ class Platform(Protocol):
     bot: User
     rooms: dict[str, Room]
     modals: dict[str, Modal]
+    typing: set[str]
 
     def user(self, name: str) -> User: ...
     def speaker(self, room: Room, name: str | None) -> User: ...
@@ -316,6 +317,11 @@ class Chat:
     def owner(self) -> str | None:
         """The name of the other party in a one-to-one chat."""
         return self.room.owner.name if self.room.owner else None
+
+    @property
+    def is_typing(self) -> bool:
+        """Whether the bot has shown the typing indicator since its last post. Here it does not lapse."""
+        return self.id in self._standin.typing
 
     @property
     def topics(self) -> dict[str, str]:

@@ -56,6 +56,7 @@ class StandIn(ABC):
         self.slow_webhooks: list[SlowWebhook] = []
         self.hosted: dict[str, File] = {}  # the files that can be downloaded, by id
         self.modals: dict[str, Modal] = {}  # the latest that each user has opened, by name
+        self.typing: set[str] = set()  # the ids of the chats that show the bot as typing
         self.faults: list[Fault] = []
         self.buckets: Buckets | None = None
         for name in SAMPLE_USERS:
@@ -125,7 +126,21 @@ class StandIn(ABC):
         message.room.messages[message.id] = message
         if message.from_bot:
             message.room.unseen.append(message)
+            self.typing.discard(message.room.id)
         return message
+
+    def show_typing(self, room: Room) -> None:
+        self.typing.add(room.id)
+        self.changes.bump()
+
+    def react(self, message: Message, emoji: str | None) -> None:
+        message.reaction = emoji
+        message.version = self.changes.bump()
+
+    def remove(self, message: Message) -> None:
+        """Delete one of the bot's own messages."""
+        message.deleted = True
+        message.version = self.changes.bump()
 
     def shut_out(self, room: Room) -> Webhook | None:
         """Remove the bot from a group, or block it. Returns the event that tells it so."""

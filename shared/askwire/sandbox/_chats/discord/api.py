@@ -37,6 +37,8 @@ ROUTES = {
     "get_message": rf"GET {_CHANNEL}/messages/(?P<message_id>\d+)",
     "create_message": f"POST {_CHANNEL}/messages",
     "edit_message": rf"PATCH {_CHANNEL}/messages/(?P<message_id>\d+)",
+    "delete_message": rf"DELETE {_CHANNEL}/messages/(?P<message_id>\d+)",
+    "trigger_typing": f"POST {_CHANNEL}/typing",
     "create_response": r"POST /interactions/\d+/(?P<token>[^/]+)/callback",
     "create_followup": f"POST {_WEBHOOK}",
     "edit_response": f"PATCH {_WEBHOOK}/messages/@original",
@@ -236,6 +238,12 @@ class Discord(Interactions):
             raise refuse(400, 50083, "Thread is archived")
         self.throttle(Rate(f"edit {params['channel_id']}", burst=5, per_s=1))
         return self.edit(message, params).raw
+
+    def _delete_message(self, params: Json) -> None:
+        self.remove(self._message(params))
+
+    def _trigger_typing(self, params: Json) -> None:
+        self.show_typing(self._channel(params)[0])
 
     def _channel(self, params: Json) -> tuple[Room, str | None]:
         channel_id = params["channel_id"]

@@ -86,9 +86,12 @@ class Interactions(Guild):
         reply_to: Message | None,
         files: Sequence[File],
     ) -> Webhook:
-        if reply_to is None:
-            return super().write_files(room, thread, name, text, None, files)
-        return self._reply(reply_to, name, text, files)
+        if reply_to:
+            return self._reply(reply_to, name, text, files)
+        if len(files) > 1 or not text.strip():
+            raise ValueError("On Discord, /ask takes a text and one file.")
+        with self.changes.lock:
+            return self._command(room, thread, self.speaker(room, name), text, files)
 
     def _reply(self, reply_to: Message, name: str | None, text: str, files: Sequence[File]) -> Webhook:
         press = reply_to.press("Reply", name, text, send=False)
@@ -105,9 +108,18 @@ class Interactions(Guild):
         reply_to: Message | None,
         media: Media | None,
     ) -> Webhook:
-        option = {"name": "text", "type": 3, "value": text.strip()}
-        data = {"id": "1000000000000000003", "name": "ask", "type": 1, "options": [option]}
-        return self._webhook(Interaction(COMMAND, room, thread, user, None), data, text=text.strip())
+        return self._command(room, thread, user, text, ())
+
+    def _command(
+        self, room: Room, thread: str | None, user: User, text: str, files: Sequence[File]
+    ) -> Webhook:
+        attachments = {each["id"]: each for each in map(self.attachment, files)}
+        options = [{"name": "text", "type": 3, "value": text.strip()}]
+        options += [{"name": "file", "type": 11, "value": id} for id in attachments]
+        data: Json = {"id": "1000000000000000003", "name": "ask", "type": 1, "options": options}
+        data |= {"resolved": {"attachments": attachments}} if files else {}
+        interaction = Interaction(COMMAND, room, thread, user, None)
+        return self._webhook(interaction, data, text=text.strip(), files=files)
 
     def pressed(self, message: Message, seen: Json, button: Json, user: User, text: str) -> Webhook:
         interaction = Interaction(PRESS, message.room, message.thread, user, message)

@@ -14,6 +14,7 @@ from ..standin import decode_fields, present
 from ..traffic import Call, Rate
 from . import blocks as block_kit
 from .files import TRANSFERS, refuse
+from .text import EMOJI
 from .views import Views
 from .workspace import BOT_ID, TEAM_ID, bot_id_of, scope_prefix
 
@@ -61,6 +62,9 @@ class Slack(Views):
             "chat.postMessage": self._post_message,
             "chat.postEphemeral": self._post_ephemeral,
             "chat.update": self._update,
+            "chat.delete": self._delete,
+            "reactions.add": self._add_reaction,
+            "reactions.remove": self._remove_reaction,
             "conversations.list": self._list,
             "conversations.info": self._info,
             "conversations.open": self._open,
@@ -151,6 +155,36 @@ class Slack(Views):
         change = {"type": "message", "subtype": "message_changed", "hidden": True, "ts": ts}
         self.echo_back(room, change | {"message": message.raw, "previous_message": before})
         return {"channel": room.id, "ts": message.id, "text": content["text"], "message": message.raw}
+
+    def _delete(self, params: Json) -> Json:
+        self._need("chat:write")
+        message = self._message(params, "ts")
+        if not message.from_bot:
+            raise refuse("cant_delete_message")
+        self.remove(message)
+        return {"channel": message.room.id, "ts": message.id}
+
+    def _add_reaction(self, params: Json) -> Json:
+        self._need("reactions:write")
+        message, emoji = self._message(params, "timestamp"), EMOJI.get(params.get("name", ""))
+        if emoji is None or message.reaction == emoji:
+            raise refuse("already_reacted" if emoji else "invalid_name")
+        self.react(message, emoji)
+        return {}
+
+    def _remove_reaction(self, params: Json) -> Json:
+        self._need("reactions:write")
+        message = self._message(params, "timestamp")
+        if message.reaction is None or message.reaction != EMOJI.get(params.get("name", "")):
+            raise refuse("no_reaction")
+        self.react(message, None)
+        return {}
+
+    def _message(self, params: Json, field: str) -> Message:
+        message = self._room(params).messages.get(params.get(field, ""))
+        if message is None or message.private_to or message.deleted:
+            raise refuse("message_not_found")
+        return message
 
     def _content(self, params: Json) -> tuple[Json, Shown]:
         text, blocks = (params.get("text") or "")[:MAX_POST_CHARS], params.get("blocks") or []

@@ -19,6 +19,7 @@ EMOJI = {
     "smile": "😄",
     "tada": "🎉",
     "rocket": "🚀",
+    "eyes": "👀",
 }
 
 _RICH_STYLES: tuple[Style, ...] = ("bold", "italic", "underline", "strike", "code")

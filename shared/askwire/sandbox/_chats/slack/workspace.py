@@ -22,7 +22,7 @@ OTHER_TEAM_ID = "T0OUTSIDE01"
 RELAY = {"id": "B0RELAY0001", "app_id": "A0RELAY0001", "name": "Relay"}
 SCOPES = (
     *("app_mentions:read", "chat:write", "im:write", "users:read", "users:read.email", "usergroups:read"),
-    *("files:read", "files:write"),
+    *("files:read", "files:write", "reactions:write"),
     *(f"{kind}:{right}" for kind in ("channels", "groups", "im", "mpim") for right in ("history", "read")),
 )
 INTERACTIONS = (

@@ -53,6 +53,9 @@ class Telegram(Network):
             "getFile": self._get_file,
             "editMessageText": self._edit_text,
             "editMessageReplyMarkup": self._edit_markup,
+            "deleteMessage": self._delete_message,
+            "setMessageReaction": self._set_reaction,
+            "sendChatAction": self._send_action,
             "answerCallbackQuery": self._answer_query,
             "setWebhook": self._set_webhook,
             "getWebhookInfo": self._webhook_info,
@@ -237,6 +240,24 @@ class Telegram(Network):
         self.throttle(Rate("all", burst=30, per_s=30))
         message.show(raw | {"edit_date": int(time.time())}, self.draw(room, raw))
         return message.raw
+
+    def _delete_message(self, params: Json) -> bool:
+        message = self._room(params).messages.get(str(params.get("message_id")))
+        if message is None or message.deleted:
+            raise refuse(400, "message to delete not found")
+        self.remove(message)
+        return True
+
+    def _set_reaction(self, params: Json) -> bool:
+        message = self._writable(params).messages.get(str(params.get("message_id")))
+        if message is None or message.deleted:
+            raise refuse(400, "message to react not found")
+        self.react(message, next((each["emoji"] for each in params.get("reaction") or ()), None))
+        return True
+
+    def _send_action(self, params: Json) -> bool:
+        self.show_typing(self._writable(params))
+        return True
 
     def _answer_query(self, params: Json) -> bool:
         query_id, text = str(params.get("callback_query_id")), params.get("text", "")

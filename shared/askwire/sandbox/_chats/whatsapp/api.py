@@ -100,6 +100,11 @@ class WhatsApp(Media):
         if params.get("messaging_product") != "whatsapp":
             raise refuse(100, "The parameter messaging_product is required.")
         if params.get("status") == "read":
+            read = next(
+                filter(None, (_message(each, params["message_id"]) for each in self.rooms.values())), None
+            )
+            if read and "typing_indicator" in params:
+                self.show_typing(read.room)
             return {"success": True}
         if len(params.get("biz_opaque_callback_data", "")) > 512:
             raise refuse(100, "Param biz_opaque_callback_data must be at most 512 characters long.")
@@ -146,8 +151,7 @@ class WhatsApp(Media):
         message = _message(room, reaction["message_id"])
         if message is None:
             return 131009
-        message.reaction = reaction["emoji"] or None
-        message.version = self.changes.bump()
+        self.react(message, reaction["emoji"] or None)
         return None
 
 
