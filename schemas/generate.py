@@ -89,8 +89,8 @@ RESPONSES: dict[str, Any] = {
     "search_agents": askwire.AgentMatches,
     **dict.fromkeys(("read_inbox", "wait_for_mail", "read_conversation", "open_questions"), Messages),
     "message_status": askwire.MessageStatus,
-    "show_progress": Finished,
     "finish_turn": Finished,
+    "show_progress": Finished,
 }
 WARNINGS = {
     "description": "What the stack changed about the request, such as a timeout above its cap.",

@@ -59,6 +59,8 @@ def test_in_a_group_a_mention_is_one_turn_and_each_person_has_their_own_history(
 
     # Slack sends a mention twice: as a message, and as an app_mention.
     first = echo(group, f"{MENTION[platform]} use weather: my plans", "ana")
+    # On Slack the conversation is in the answer's thread.
+    group = group.messages[-1].chat
     bens = echo(group, f"{MENTION[platform]} use weather: his plans", "ben")
     second = echo(group, f"{MENTION[platform]} more", "ana")
     elsewhere = echo(new_chat(platform, direct=False), f"{MENTION[platform]} use weather: hello", "ana")

@@ -229,7 +229,8 @@ def test_each_tool_is_allowed_refused_or_approved_by_the_person(
     group.next_message(WAIT_S).press("Reject", "ana")
 
     told = heard(group)
-    assert told.startswith("Finished.\n\nAI-generated")
+    refused = "A task for agent sums was not run: this use of delegate was not approved."
+    assert told.startswith(f"Finished.\n\n{refused}\n\nAI-generated")
     request = model.requests[0].params()
     assert [tool["function"]["name"] for tool in request["tools"]] == ["list_startable", "delegate"]
     assert "hand_over" not in request["messages"][0]["content"]

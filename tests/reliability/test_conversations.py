@@ -178,9 +178,10 @@ def pick_in_a_thread(stage):
     stage.say(chat, "@askwire agents")
     stage.time.sleep(30)
     picker = next(message for message in chat.messages if message.buttons)
-    while picker.press("echo", send=False).send().status_code != 200:
-        stage.time.sleep(1)
-    stage.time.sleep(30)
+    # Slack delivers a press only once, so the person presses again if nothing happens.
+    while not any("now talking" in text for text in said(chat)):
+        picker.press("echo", send=False).send()
+        stage.time.sleep(30)
     stage.say(picker.chat, "one")
     stage.check()
     assert [turn.text for turn in stage.turns] == ["one"]

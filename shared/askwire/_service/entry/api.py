@@ -149,8 +149,8 @@ OPERATIONS: dict[str, tuple[type[Request], Callable[[Services, Any, str | None],
         lambda services, request, _: services.agent_mail.message_status(request),
     ),
     "begin_turn": (BeginTurn, lambda services, request, _: services.agent_calls.begin(request)),
-    "show_progress": (ShowProgress, lambda services, request, _: services.agent_calls.show_progress(request)),
     "finish_turn": (FinishTurn, lambda services, request, _: services.agent_calls.finish(request)),
+    "show_progress": (ShowProgress, lambda services, request, _: services.agent_calls.show_progress(request)),
 }
 
 
