@@ -4,6 +4,9 @@ import asyncio
 import json
 import math
 import random
+import subprocess
+import sys
+import textwrap
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -20,6 +23,7 @@ from askwire._store.tokens import CACHED_FOR_S, Tokens
 from askwire.integrations import tools
 from tests.agents.post import whole_table
 from tests.cli.conftest import askwire, offline  # noqa: F401
+from tests.local.process import ASKWIRE, without_aws
 from tests.support import PATIENT_S, WAIT_S, eventually
 
 OPENAPI = Path(__file__).parents[2] / "schemas" / "openapi.json"
@@ -120,6 +124,59 @@ def test_the_two_variables_serve_both_clients_the_command_line_and_the_tools(var
 
 
 @pytest.mark.slow
+@pytest.mark.slow
+def test_the_hook_needs_only_the_two_variables_and_denies_on_a_wrong_token(url, chat):
+    event = {"hook_event_name": "PermissionRequest", "tool_name": "Bash", "tool_input": {"command": "make"}}
+
+    def decide(token):
+        ran = subprocess.run(
+            [*ASKWIRE, "hook", "claude-code", "--target", chat.target],
+            input=json.dumps(event),
+            env=without_aws(ASKWIRE_URL=url, ASKWIRE_TOKEN=token, AWS_EC2_METADATA_DISABLED="true"),
+            capture_output=True,
+            text=True,
+            check=True,
+        )
+        assert token not in ran.stdout + ran.stderr
+        return json.loads(ran.stdout)["hookSpecificOutput"]["decision"]["behavior"]
+
+    assert (decide(SECRETS["expired"]), chat.messages) == ("deny", [])
+    with ThreadPoolExecutor() as threads:
+        decision = threads.submit(decide, SECRETS["ci"])
+        question = chat.next_message(WAIT_S)
+        question.press("Approve", user="ana")
+    assert decision.result() == "allow"
+    assert "Asked by caller ci" in question.text
+
+
+@pytest.mark.slow
+def test_forked_processes_that_share_a_client_each_get_their_own_responses(url, client, chat):
+    ids = [client.start(chat.target, f"Ship v{number}?", PATIENT_S).id for number in range(3)]
+    script = """
+        import os, sys
+        from askwire import Client
+
+        client, (own, *others) = Client(), sys.argv[1:]
+        client.get(own)  # Opens the connection that the children inherit.
+        child = next((id for id in others if os.fork() == 0), None)
+        # The transport is called directly, since the client's retries would hide a mix-up.
+        request = {"op": "get", "id": child or own}
+        seen = {client._calls.connection._transport.call(request, timeout_s=30)["id"] for _ in range(10)}
+        os.write(1, f"{seen == {request['id']}} ".encode())
+    """
+
+    ran = subprocess.run(
+        [sys.executable, "-c", textwrap.dedent(script), *ids],
+        env=without_aws(ASKWIRE_URL=url, ASKWIRE_TOKEN=SECRETS["ci"], AWS_EC2_METADATA_DISABLED="true"),
+        capture_output=True,
+        text=True,
+        timeout=PATIENT_S,
+        check=True,
+    )
+
+    assert ran.stdout.split() == ["True"] * 3, ran.stderr
+
+
 def test_the_largest_content_goes_out_and_a_replys_file_comes_back(client, chat):
     sent = random.Random(1).randbytes(limits.MAX_CONTENT_BYTES)
     # More than one response can hold.
