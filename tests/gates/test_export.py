@@ -1,11 +1,13 @@
 """The record of approvals."""
 
 import csv
+import hashlib
 import io
 import json
 
 import pytest
 
+from askwire import File
 from askwire._operator import export
 from askwire._store.approvals import Approvals
 from tests.gates import rig
@@ -33,6 +35,31 @@ def test_every_ask_at_a_gate_has_one_record_whatever_its_outcome(play, ci):
     ]
     assert (used["rule"]["quorum"], used["rule"]["responders"]) == (2, ["group:oncall"])
     assert [vote["by"]["name"] for vote in used["votes"]] == ["ana", "ben"]
+
+
+def test_a_record_tells_what_content_was_approved_after_the_content_has_expired(play, ci, skip_days):
+    def digest(data):
+        return f"sha256:{hashlib.sha256(data).hexdigest()}"
+
+    form = {"type": "object", "properties": {"replicas": {"type": "integer", "default": 3}}}
+    content = {"fields": {"Region": "eu"}, "code": "plan\r\n", "files": [File("cost.pdf", b"\xff")]}
+    ci.start("gate:prod", "Deploy?", form=form, links=[("Diff", "https://example.com/1")], **content)
+    edit = last_question(play)
+    play.time.spawn(edit.submit, {"replicas": "5"}, "ana")
+    play.time.run(10)
+    press(play, last_question(play), "ben")
+    skip_days(30)
+
+    [row] = records(play)
+
+    assert (row["outcome"], row["form_data"]) == ("approved", {"replicas": 5})
+    assert row["content"] == {
+        "fields": {"Region": digest(b"eu")},
+        "code": digest(b"plan\r\n"),
+        "files": [{"name": "cost.pdf", "digest": digest(b"\xff")}],
+        "links": [{"label": "Diff", "url": "https://example.com/1"}],
+        "form": {"replicas": 3},
+    }
 
 
 def test_a_record_is_read_by_date_and_outlasts_its_ask(play, ci, skip_days):

@@ -11,7 +11,8 @@ Row = dict[str, Any]
 
 COLUMNS = (
     *("asked_at", "ended_at", "id", "ref", "caller", "agent", "claimed_by", "gate", "subject", "question"),
-    *("form_data", "rule", "votes", "outcome", "reason", "redeemed_at", "redeemed_by", "tool", "grant"),
+    *("content", "form_data", "rule", "votes", "outcome", "reason", "redeemed_at", "redeemed_by"),
+    *("tool", "grant"),
 )
 # A spreadsheet runs a cell that starts with one of these as a formula. The last four are full-width.
 _FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")

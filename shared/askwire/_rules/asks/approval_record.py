@@ -1,10 +1,12 @@
 """What an auditor is shown of an approval. It is kept apart from the ask, and for longer."""
 
+import hashlib
 from typing import Any
 
 from askwire._rules.asks import grants
-from askwire._rules.asks.ask import Ask
+from askwire._rules.asks.ask import Ask, Digests
 from askwire._rules.asks.outcomes import Reply
+from askwire._rules.asks.requests import Start
 from askwire._rules.times import timestamp
 
 
@@ -13,12 +15,26 @@ def is_due(ask: Ask) -> bool:
 
     An approval with no gate, subject or named caller gets one only if it is redeemed.
     """
-    is_audited = ask.approval and (ask.gate or ask.subject or ask.caller or ask.redemption)
-    return bool(is_audited) and ask.ended and ask.recorded != ask.stage
+    return _is_audited(ask) and ask.ended and ask.recorded != ask.stage
 
 
 def expires_at(ask: Ask) -> int:
     return int(ask.ends_at) + (ask.gate.retention_s if ask.gate else ask.retention_s)
+
+
+def with_digests(ask: Ask, request: Start) -> Ask:
+    """Add the digests of a new approval's fields, code and files, as the caller gave them.
+
+    Every vote writes them again, so only an approval that is sure to get a record has them.
+    """
+    if not (_is_audited(ask) and request.has_content):
+        return ask
+    digests = Digests(
+        fields={label: _digest(value.encode()) for label, value in request.fields.items()},
+        code=request.code and _digest(request.code.encode()),
+        files=tuple((file.name, _digest(file.to_file().content)) for file in request.files),
+    )
+    return ask.but(digests=digests)
 
 
 def of(ask: Ask) -> dict[str, Any]:
@@ -36,6 +52,7 @@ def of(ask: Ask) -> dict[str, Any]:
         "gate": outcome.gate,
         "subject": ask.subject,
         "question": ask.text,
+        "content": _content(ask),
         "form_data": outcome.data,
         "rule": {
             "targets": [delivery.target for delivery in ask.deliveries],
@@ -55,3 +72,24 @@ def of(ask: Ask) -> dict[str, Any]:
         "tool": ask.tool and ask.tool.name,
         "grant": ask.ref if grants.was_given(ask) and not used_grant else used_grant,
     }
+
+
+def _is_audited(ask: Ask) -> bool:
+    return ask.approval and bool(ask.gate or ask.subject or ask.caller or ask.redemption)
+
+
+def _content(ask: Ask) -> dict[str, Any] | None:
+    """Return what the question showed besides its text and subject."""
+    digests = ask.digests or Digests()
+    shown = {
+        "fields": digests.fields,
+        "code": digests.code,
+        "files": [{"name": name, "digest": digest} for name, digest in digests.files],
+        "links": [{"label": label, "url": url} for label, url in ask.links],
+        "form": ask.values_at(0),
+    }
+    return {name: value for name, value in shown.items() if value} or None
+
+
+def _digest(data: bytes) -> str:
+    return f"sha256:{hashlib.sha256(data).hexdigest()}"

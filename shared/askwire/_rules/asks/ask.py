@@ -186,6 +186,16 @@ class Grant(Model):
     uses: tuple[str, ...] = ()
 
 
+class Digests(Model):
+    """The SHA-256 of an approval's content. Its record keeps them after the content has expired."""
+
+    # By label.
+    fields: dict[str, str] = Field(default_factory=dict)
+    code: str | None = None
+    # Each file's name and digest.
+    files: tuple[tuple[str, str], ...] = ()
+
+
 class Redemption(Model):
     at: float
     caller: str | None = None
@@ -229,6 +239,7 @@ class Ask(ExecutedRecord):
     mentions: tuple[str, ...] = ()
     # The file that describes its fields, code and files. They are kept out of the record, which is rewritten.
     content: Attachment | None = None
+    digests: Digests | None = Field(default=None, repr=False)
     accept_files: bool = Field(default=False, exclude_if=lambda accept: not accept)
     form: Form | None = Field(default=None, repr=False)
     form_edits: tuple[FormEdit, ...] = Field(default=(), exclude_if=lambda edits: not edits)

@@ -8,7 +8,17 @@ from typing import Any
 from askwire._aws.callbacks import Callbacks
 from askwire._aws.scheduler import Scheduler
 from askwire._channels.errors import Transient
-from askwire._rules.asks import create, deliver, expire, gates, grants, provenance, redeem, warnings
+from askwire._rules.asks import (
+    approval_record,
+    create,
+    deliver,
+    expire,
+    gates,
+    grants,
+    provenance,
+    redeem,
+    warnings,
+)
 from askwire._rules.asks.ask import Ask, ref_of
 from askwire._rules.asks.callers import Caller
 from askwire._rules.asks.requests import Start
@@ -179,7 +189,7 @@ class AskCalls:
             ask = gate_lookups.apply_policies(
                 self.targets, config, gates.mark(ask, name, gate, request), name
             )
-        ask = grants.with_tool(ask, request, gate)
+        ask = approval_record.with_digests(grants.with_tool(ask, request, gate), request)
         create.check_size(ask)
         return ask
 
