@@ -27,7 +27,9 @@ _ROW_CHARS, _DESCRIPTION_CHARS = 24, 72
 _MARKS = {Style.BOLD: "*", Style.ITALIC: "_", Style.STRIKE: "~", Style.CODE: "`"}
 _FENCE = "```"
 _FENCES_UNITS = 2 * len(_FENCE)
-_MARKUP = re.compile(r"(?<![^\W_])([*_~`])\S.*\1|```|^[^\S\n]*[>*-]\s", re.MULTILINE)
+# A quote or a list item. An app may start a new line at any of these separators.
+_LINE_MARK = re.compile(r"(?:\A|[\n\r\u2028\u2029])[^\S\n\r\u2028\u2029]*[>*-]\s")
+_MARKUP = re.compile(rf"(?<![^\W_])([*_~`])\S.*\1|```|{_LINE_MARK.pattern}")
 # A word that is an address, and holds nothing that could start a style.
 _ADDRESS = re.compile(r"((?<!\S)\(?https?://(?:[^\s`*(]|\((?![_~]))+(?!\S))")
 
@@ -163,7 +165,7 @@ def _styled_line(line: str, spans: Sequence[Span]) -> str:
     """Return a line with its styles, or without them if its own characters could be read as marks."""
     spans = [span for span in spans if _can_be_marked(line, span)]
     outside_code = "".join("code" if style is Style.CODE else text for text, style in runs(line, spans))
-    if "`" in line or _MARKUP.search(_ADDRESS.sub("address", outside_code)):
+    if "`" in line or _LINE_MARK.search(line) or _MARKUP.search(_ADDRESS.sub("address", outside_code)):
         return literal(line)
     return "".join(marked(text, style, _MARKS) if style else text for text, style in runs(line, spans))
 

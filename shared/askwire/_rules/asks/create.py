@@ -45,7 +45,7 @@ def new_ask(
     return Ask(
         id=id,
         created_at=now,
-        deadline=round(now + min(request.timeout_s, cap_s), 3),
+        deadline=round(now + min(request.timeout_s, request.max_timeout_s or cap_s, cap_s), 3),
         retention_s=retention_s,
         asked_by=caller.party.id if caller.party else request.asked_by,
         caller=caller.name,

@@ -21,7 +21,7 @@ _CALLERS_OPTIONS = {
     *("op", "target", "key", "approval", "origin", "policy", "agent_key", "turn", "asked_by"),
     *("context", "task_token", "callback_id"),
     *("text", "subject", "tool", "links", "fields", "code", "files", "form"),
-    *("responders", "exclude", "quorum", "timeout_s"),
+    *("responders", "exclude", "quorum", "timeout_s", "max_timeout_s"),
 }
 
 

@@ -1,13 +1,16 @@
 """askwire's own lines on a question: which gate it is for, who asks, and what is approved."""
 
+import re
 from collections.abc import Sequence
 
 from askwire._rules import limits
 from askwire._rules.asks.ask import Ask, Gate
-from askwire._rules.asks.requests import GATE_MARK
+from askwire._rules.chats.gate_mark import GATE_MARK
 from askwire._rules.chats.visible import visible
 
 _MAX_NAMES_CHARS = 100
+# Spaces, and the printable characters that show as one. A run of them could start a line of the caller's own.
+_BLANKS = re.compile("[ \u115f\u1160\u2800\u3164\uffa0]{2,}")
 
 
 def lines(ask: Ask) -> tuple[str, ...]:
@@ -17,7 +20,7 @@ def lines(ask: Ask) -> tuple[str, ...]:
     if ask.caller or ask.asker or ask.gate:
         found.append(f"Asked by {asker(ask)}")
     if ask.subject:
-        found.append(f"Subject: {ask.subject}")
+        found.append(f"Subject: {_BLANKS.sub(' ', ask.subject)}")
     return tuple(found)
 
 

@@ -24,14 +24,13 @@ from pydantic import (
 
 from askwire._rules import durations, ids, limits, oversize
 from askwire._rules.chats import labels, targets
+from askwire._rules.chats.gate_mark import has_lock
 from askwire._rules.chats.people import People
 from askwire._rules.chats.policy import Policy
 from askwire._rules.content import wire
 from askwire._rules.errors import RequestError
 from askwire._rules.forms.schema import form_of, to_schema
 from askwire._rules.model import Input, describe
-
-GATE_MARK = "🔒"
 
 
 def plain(text: str) -> str:
@@ -51,8 +50,8 @@ def _subject(text: str) -> str:
     if not text.isprintable():
         raise ValueError("must be one line, with no tabs or invisible characters.")
     # A subject is shown among askwire's own lines, and could wrap so that its end looks like a gate's line.
-    if GATE_MARK in text:
-        raise ValueError(f"holds {GATE_MARK}, which marks a gate. Remove it.")
+    if has_lock(text):
+        raise ValueError("holds a lock symbol, which marks a gate. Remove it.")
     return text
 
 
@@ -225,6 +224,7 @@ class Outgoing(Request):
             "origin",
             "policy",
             "timeout_s",
+            "max_timeout_s",
             "context",
             "task_token",
             "callback_id",
@@ -270,6 +270,9 @@ class Start(Outgoing):
     timeout_s: Annotated[float, BeforeValidator(lambda value: _read_timeout(value)[0])] = (
         limits.DEFAULT_TIMEOUT_S
     )
+    max_timeout_s: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = Field(
+        default=None, description="Shortens the timeout, or a gate's own, if that is longer."
+    )
     choices: tuple[Choice, ...] = Field(default=(), max_length=limits.MAX_CHOICES)
     responders: People | None = None
     exclude: People = ()
@@ -311,6 +314,8 @@ class Start(Outgoing):
         request = validate(data)
         if isinstance(data, Mapping) and "timeout_s" in data:
             request._timeout_warning = _read_timeout(data["timeout_s"])[1]
+        if request._timeout_warning and request.gate is not None:
+            raise ValueError("timeout_s: must be a positive duration. Leave it out to use the gate's own.")
         return request
 
     @property

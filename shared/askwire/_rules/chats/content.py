@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import Field
 
 from askwire._rules.chats.card import Card, CodeFile
+from askwire._rules.chats.gate_mark import without_locks
 from askwire._rules.chats.visible import visible
 from askwire._rules.content.files import Attachment, File
 from askwire._rules.content.folder import Folder
@@ -39,7 +40,7 @@ class Content(Model):
 
     def on(self, card: Card) -> Card:
         """Return the card with this content, for people."""
-        fields = tuple((" ".join(visible(label).split()), _shown(value)) for label, value in self.fields)
+        fields = tuple((_label(label), _shown(value)) for label, value in self.fields)
         card = card._replace(fields=fields, files=self.files)
         if (code := self.code) is None:
             return card
@@ -84,6 +85,11 @@ def prepare(
 def mail_fields(card: Card) -> dict[str, Any]:
     """Return the fields of a `Message` that hold a card's content."""
     return {"fields": dict(card.fields) or None, "code": card.code, "files": card.files}
+
+
+def _label(text: str) -> str:
+    """Return a label as one line. It is shown in bold, as a gate's lines are on Slack."""
+    return " ".join(without_locks(visible(text)).split())
 
 
 def _shown(text: str) -> str:

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from askwire._rules.chats.card import Card
+from askwire._rules.chats.gate_mark import has_lock
 from askwire._rules.chats.styles import Span, Style
 from askwire._rules.chats.visible import visible
 
@@ -41,7 +42,14 @@ def formatted(card: Card, source: str, *, before: str = "", after: str = "") -> 
         writer = _Writer("", max_chars=0)
     if not writer.text[len(before) :].strip():
         return card._replace(text=visible(before + source + after), spans=())
-    return card._replace(text=writer.text + visible(after), spans=tuple(writer.spans))
+    text = writer.text + visible(after)
+    # A lock beside bold words could pass for a gate's line.
+    spans = _without_bold(writer.spans) if has_lock(text) else writer.spans
+    return card._replace(text=text, spans=tuple(spans))
+
+
+def _without_bold(spans: Sequence[Span]) -> list[Span]:
+    return [span._replace(style=style) for span in spans if (style := span.style & ~Style.BOLD)]
 
 
 def _parse(source: str) -> "Node":
