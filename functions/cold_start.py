@@ -5,10 +5,13 @@ take a seventh of a cold start's CPU time.
 """
 
 import gc
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 gc.disable()
+# The layer has no plugins, and pydantic would read the metadata of every package to find that out.
+os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "true")
 
 
 @contextmanager

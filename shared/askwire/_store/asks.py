@@ -9,7 +9,6 @@ from pydantic import ValidationError
 
 from askwire._rules.asks import schedule
 from askwire._rules.asks.ask import Ask
-from askwire._rules.asks.create import key_lapses_at
 from askwire._store.compare_and_swap import stamped, swap
 from askwire._store.table import ConditionFailed, Item, Put, Table
 
@@ -52,7 +51,7 @@ class Asks:
             "pk": _key_pk(key),
             "ref": ask.ref,
             "fingerprint": fingerprint,
-            "expires_at": int(key_lapses_at(ask)) + 1,
+            "expires_at": int(schedule.key_lapses_at(ask)) + 1,
         }
         free = "attribute_not_exists(#pk) OR #expires_at <= :now OR #ref = :lapsed"
         values = {"now": int(self._table.clock()), "lapsed": replacing.ref if replacing else "none"}

@@ -5,8 +5,9 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from boto3.dynamodb.types import TypeDeserializer, TypeSerializer
 from botocore.exceptions import ClientError
+
+from askwire._store import attributes
 
 FORMAT = 1
 # The sort key of an item that is alone under its partition key.
@@ -172,13 +173,11 @@ def _key(pk: str, sk: str) -> dict[str, Any]:
 
 
 def _encode(item: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: TypeSerializer().serialize(value) for name, value in item.items() if value is not None}
+    return {name: attributes.encode(value) for name, value in item.items() if value is not None}
 
 
 def _decode(item: Mapping[str, Any]) -> Item:
-    # Every number that askwire stores is an integer.
-    decode = TypeDeserializer().deserialize
-    return {name: int(value["N"]) if "N" in value else decode(value) for name, value in item.items()}
+    return {name: attributes.decode(value) for name, value in item.items()}
 
 
 def _expressions(values: Mapping[str, Any], **expressions: str | None) -> dict[str, Any]:

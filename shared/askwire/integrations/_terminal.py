@@ -5,8 +5,9 @@ import threading
 import time
 from collections.abc import Sequence
 
-from askwire._rules.asks.requests import Start, plain
+from askwire._rules.asks.requests import Start
 from askwire._rules.chats import targets
+from askwire._rules.plain import plain
 from askwire.integrations import _wording
 from askwire.integrations._wording import Report
 

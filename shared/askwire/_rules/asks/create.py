@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pydantic import ValidationError
 
 from askwire._rules import limits
+from askwire._rules.asks import schedule
 from askwire._rules.asks.ask import APPROVE, REJECT, Ask, Delivery, Waiter
 from askwire._rules.asks.callers import Caller
 from askwire._rules.asks.kinds import kind_of
@@ -135,12 +136,7 @@ def can_be_joined(ask: Ask, request: Start, caller: Caller, now: float) -> bool:
     never_asked = isinstance(ask.outcome, Undelivered | NoRoute) and not any(
         delivery.may_be_visible for delivery in ask.deliveries
     )
-    return (is_same_waiter or not never_asked) and now < key_lapses_at(ask)
-
-
-def key_lapses_at(ask: Ask) -> float:
-    """A tool call keeps its key, so that it can be resumed days later. Redeeming is what stops a replay."""
-    return max(ask.ends_at + limits.KEY_JOINS_FOR_S, ask.created_at + ask.retention_s if ask.tool else 0)
+    return (is_same_waiter or not never_asked) and now < schedule.key_lapses_at(ask)
 
 
 def check_size(ask: Ask) -> None:

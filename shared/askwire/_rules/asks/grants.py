@@ -6,12 +6,15 @@ expiry, its revocation and each of its uses are decided by writes to one record,
 
 import hashlib
 import json
+from typing import TYPE_CHECKING
 
 from askwire._rules.asks.ask import ALLOW, APPROVE, Ask, Delivery, Grant, Tool
 from askwire._rules.asks.outcomes import Cancelled, Reply
-from askwire._rules.asks.requests import Start
-from askwire._rules.config.gates import GateSettings
 from askwire._rules.times import moment
+
+if TYPE_CHECKING:
+    from askwire._rules.asks.requests import Start
+    from askwire._rules.config.gates import GateSettings
 
 LASTS_S = 30 * 60
 MAX_CALLS = 20
@@ -22,7 +25,7 @@ OFFER = (
 )
 
 
-def with_tool(ask: Ask, request: Start, gate: GateSettings | None) -> Ask:
+def with_tool(ask: Ask, request: "Start", gate: "GateSettings | None") -> Ask:
     """Mark a new ask as the approval of a tool call, and offer a grant if that is wanted and permitted."""
     if request.tool is None:
         return ask

@@ -31,11 +31,7 @@ from askwire._rules.content import wire
 from askwire._rules.errors import RequestError
 from askwire._rules.forms.schema import form_of, to_schema
 from askwire._rules.model import Input, describe
-
-
-def plain(text: str) -> str:
-    """Normalize case, spaces and accents, so that a typed answer can be compared with a choice."""
-    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+from askwire._rules.plain import plain
 
 
 def _readable(text: str) -> str:

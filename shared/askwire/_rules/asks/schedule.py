@@ -3,6 +3,7 @@
 import math
 from typing import Literal, NamedTuple
 
+from askwire._rules import limits
 from askwire._rules.asks import approval_record, form_edits
 from askwire._rules.asks.ask import Ask
 from askwire._rules.chats.backoff import backoff_s
@@ -82,6 +83,11 @@ def reminded(ask: Ask, now: float) -> Ask:
 def told(ask: Ask) -> Ask:
     """Record that everyone has the outcome, and drop the tokens, which are of no further use."""
     return ask if ask.told and ask.token is None else ask.but(told=True, token=None, waiters=())
+
+
+def key_lapses_at(ask: Ask) -> float:
+    """A tool call keeps its key, so that it can be resumed days later. Redeeming is what stops a replay."""
+    return max(ask.ends_at + limits.KEY_JOINS_FOR_S, ask.created_at + ask.retention_s if ask.tool else 0)
 
 
 def needs_starting(ask: Ask) -> bool:

@@ -1,7 +1,7 @@
 """Each ask's place in its chats' lists of open asks."""
 
 from collections.abc import Callable
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from askwire._rules.asks import deliver
 from askwire._rules.asks.ask import Ask, Delivery, Quota
@@ -9,15 +9,17 @@ from askwire._rules.asks.open_asks import ClosedAsk, OpenAsk, agent_of, asker_of
 from askwire._rules.chats.chat import Chat, Failure
 from askwire._store.asks import Asks, expires_at
 from askwire._store.chats import Chats
-from askwire._store.config import ConfigStore
 from askwire._store.table import Clock
+
+if TYPE_CHECKING:
+    from askwire._rules.config.config import Config
 
 # An ask is listed just before it is stored. After this long, the call that listed it is over.
 _STORED_WITHIN_S = 30
 
 
 class Places:
-    def __init__(self, asks: Asks, chats: Chats, config: ConfigStore, clock: Clock) -> None:
+    def __init__(self, asks: Asks, chats: Chats, config: Callable[[], "Config"], clock: Clock) -> None:
         self._asks = asks
         self._chats = chats
         self._config = config
@@ -30,7 +32,7 @@ class Places:
             return None
         if failure := self._take_from_quota(ask):
             return failure
-        config = self._config.get()
+        config = self._config()
         delivery = deliver.routed(ask, index, chat, config.settings_for(chat)).deliveries[index]
         entry, cap = OpenAsk.of(ask, delivery), config.limits.open_per_chat
         found = self._enter(chat.address, entry, cap, ask, asker_of)

@@ -24,18 +24,13 @@ from askwire._service.asks.places import Places
 from askwire._service.asks.recovery import AskRecovery
 from askwire._service.asks.statuses import Statuses
 from askwire._service.asks.threads import Threads
-from askwire._service.people import People
-from askwire._service.post import Poster
-from askwire._service.targets import Targets
 from askwire._store.approvals import Approvals
 from askwire._store.asks import Asks
 from askwire._store.bucket import Bucket
 from askwire._store.chats import Chats
-from askwire._store.config import ConfigStore
 from askwire._store.drafts import Drafts
 from askwire._store.outcomes import Outcomes
 from askwire._store.secrets import Secrets
-from askwire._store.sends import Sends
 from askwire._store.table import Clock, Table
 
 if TYPE_CHECKING:
@@ -58,11 +53,16 @@ if TYPE_CHECKING:
     from askwire._service.conversations.traces import Traces
     from askwire._service.conversations.turn_files import TurnFiles
     from askwire._service.files import Files
+    from askwire._service.people import People
+    from askwire._service.post import Poster
+    from askwire._service.targets import Targets
+    from askwire._store.config import ConfigStore
     from askwire._store.controls import Controls
     from askwire._store.conversations import Conversations
     from askwire._store.directory import Directory
     from askwire._store.journal import Journal
     from askwire._store.mail import Mail
+    from askwire._store.sends import Sends
     from askwire._store.tokens import Tokens
 
 
@@ -105,11 +105,15 @@ class Services:
         return Chats(self.table)
 
     @cached_property
-    def sends(self) -> Sends:
+    def sends(self) -> "Sends":
+        from askwire._store.sends import Sends
+
         return Sends(self.table)
 
     @cached_property
-    def config(self) -> ConfigStore:
+    def config(self) -> "ConfigStore":
+        from askwire._store.config import ConfigStore
+
         return ConfigStore(self.table)
 
     @cached_property
@@ -125,7 +129,9 @@ class Services:
         return Channels(self.secrets, built_in={"agent": self._agent_channel})
 
     @cached_property
-    def people(self) -> People:
+    def people(self) -> "People":
+        from askwire._service.people import People
+
         return People(self.config, self.channels)
 
     @cached_property
@@ -173,16 +179,20 @@ class Services:
     # --- Asks
 
     @cached_property
-    def targets(self) -> Targets:
+    def targets(self) -> "Targets":
+        from askwire._service.targets import Targets
+
         return Targets(self.config, self.channels)
 
     @cached_property
-    def poster(self) -> Poster:
+    def poster(self) -> "Poster":
+        from askwire._service.post import Poster
+
         return Poster(self.channels, self.chats, self.clock)
 
     @cached_property
     def places(self) -> Places:
-        return Places(self.asks, self.chats, self.config, self.clock)
+        return Places(self.asks, self.chats, lambda: self.config.get(), self.clock)
 
     @cached_property
     def threads(self) -> Threads:

@@ -4,9 +4,9 @@ from askwire._rules import limits
 from askwire._rules.asks.ask import Answer, Ask, Delivery
 from askwire._rules.asks.kinds.base import Kind
 from askwire._rules.asks.refusals import Refusal
-from askwire._rules.asks.requests import plain
 from askwire._rules.chats.buttons import button_data
 from askwire._rules.chats.card import Button, Instruction
+from askwire._rules.plain import plain
 
 # The most of a label that every platform shows, and the most that it shows after a number or before "…".
 _SHOWN_WHOLE_CHARS, _SHOWN_WHEN_CUT_CHARS = 24, 20
