@@ -10,6 +10,8 @@ from tests.benchmarks import asks, prices
 from tests.benchmarks.figures import Figure
 
 ASKS = 20
+# What version 0.1.0 measured.
+FIRST_RELEASE_USD = 0.159
 # The emulator's task tokens have 36 characters, and AWS's have up to this many.
 TOKEN_BYTES = 2_048
 KB = 1_024
@@ -26,7 +28,8 @@ def cost():
     each = {what: (amount - before[what]) / ASKS for what, amount in usage.items()}
     dollars = {what: 1000 * amount * what[1] for what, amount in each.items()}
     total = sum(dollars.values())
-    yield Figure("Price of 1,000 answered asks", f"${total:.3f}", "", "at most $0.20", total <= 0.20)
+    baseline, met = f"version 0.1.0: ${FIRST_RELEASE_USD}", round(total, 3) <= FIRST_RELEASE_USD
+    yield Figure("Price of 1,000 answered asks", f"${total:.3f}", baseline, "no higher", met)
     for what, amount in each.items():
         yield Figure(
             f"… {what[0]}", f"${dollars[what]:.4f} ({round(amount, 2 if amount < 100 else 0):,g} an ask)"

@@ -3,6 +3,8 @@
 import statistics
 from typing import NamedTuple
 
+HEADER = "| Figure | askwire | Baseline | Target | Result |\n| --- | --- | --- | --- | --- |"
+
 
 class Figure(NamedTuple):
     name: str
@@ -38,11 +40,6 @@ def p95(values):
     return statistics.quantiles(values, n=20, method="inclusive")[-1]
 
 
-def table(figures):
-    verdicts = {True: "met", False: "**missed**", None: ""}
-    rows = [
-        ("Figure", "askwire", "Baseline", "Target", "Result"),
-        ("---",) * 5,
-        *((*figure[:4], verdicts[figure.met]) for figure in figures),
-    ]
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+def row(figure):
+    verdict = {True: "met", False: "**missed**", None: ""}[figure.met]
+    return f"| {' | '.join((*figure[:4], verdict))} |"

@@ -33,11 +33,6 @@ def layer():
 
 
 @cache
-def layer_without_bytecode():
-    return shutil.copytree(layer(), Path(_scratch.name, "sources"), ignore=shutil.ignore_patterns("*.pyc"))
-
-
-@cache
 def _runtime():
     """What Lambda brings. It is compiled, which favours the baseline."""
     folder = Path(_scratch.name, "runtime")
@@ -60,9 +55,9 @@ class Invocation(NamedTuple):
 class Function(AbstractContextManager):
     """One execution environment. Its first invocation includes the import of its handler."""
 
-    def __init__(self, box, module, *, libraries=None):
+    def __init__(self, box, module):
         configuration = box.session.client("lambda").get_function_configuration(FunctionName="askwire-api")
-        paths = [_app.FUNCTIONS, PROGRAMS, libraries or layer(), _runtime()]
+        paths = [_app.FUNCTIONS, PROGRAMS, layer(), _runtime()]
         reading, writing = os.pipe()
         self._responses = os.fdopen(reading)
         self._process = subprocess.Popen(

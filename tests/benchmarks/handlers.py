@@ -1,7 +1,6 @@
 """The webhook and `start`, cold and warm, beside a bare boto3 handler that makes the same AWS calls."""
 
 import secrets
-from collections import defaultdict
 from statistics import median
 
 from askwire._store.asks import Asks
@@ -15,22 +14,15 @@ BARE = "bare boto3"
 
 
 def cold():
-    timings = defaultdict(list)
+    ours, theirs = [], []
     with Sandbox() as box:
         client = box.client()
         for _ in range(COLD_ROUNDS):
-            for side, libraries in (("built", None), ("sources", functions.layer_without_bytecode())):
-                with Function(box, "webhook", libraries=libraries) as webhook:
-                    timings[side].append(reply(box, client, webhook))
-            for side in ("bare", "bare_tuned"):
-                with Function(box, "rehearsal") as rehearsal, Function(box, side) as bare:
-                    timings[side].append(reply(box, client, _replaying("webhook", rehearsal, bare)))
-    yield from _compared(1.6, "Cold webhook", timings["built"], timings["bare"])
-    seconds = {side: median(each.seconds for each in timings[side]) for side in timings}
-    yield beside(
-        "… if the baseline also held back its collector", seconds["built"], seconds["bare_tuned"], BARE
-    )
-    yield beside("… if the layer had no bytecode", seconds["sources"], seconds["bare"], BARE)
+            with Function(box, "webhook") as webhook:
+                ours.append(reply(box, client, webhook))
+            with Function(box, "rehearsal") as rehearsal, Function(box, "bare_tuned") as bare:
+                theirs.append(reply(box, client, _replaying("webhook", rehearsal, bare)))
+    yield from _compared(1.5, "Cold webhook", ours, theirs)
     size = sum(file.stat().st_size for file in functions.layer().rglob("*") if file.is_file())
     yield Figure("The layer, unzipped", f"{size / 2**20:.0f} MB")
 

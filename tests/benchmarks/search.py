@@ -1,4 +1,4 @@
-"""How well search finds the right agent, and what it costs: `python -m tests.benchmarks.search`."""
+"""How well search finds the right agent, and what it costs."""
 
 import json
 import random
@@ -13,6 +13,7 @@ from askwire._rules.agents.search import Index
 from askwire._service.agents.search import LiveIndex
 from askwire._store.directory import Directory
 from askwire._store.table import Put, Table
+from tests.benchmarks.figures import Figure
 
 ROUTING = Path(__file__).resolve().parents[3] / "shared" / "routing"
 AGENTS, SEARCHES, SEED = 5_000, 200, 1
@@ -107,15 +108,12 @@ def _timed(search, queries, clock=time.perf_counter):
     )
 
 
-def main():
+def figures():
     if ROUTING.is_dir():
-        print("Recall:", ", ".join(f"{share:.3f} at k={k}" for k, share in recall(ROUTING).items()))
+        yield Figure(
+            "Search recall", ", ".join(f"{share:.3f} at k={k}" for k, share in recall(ROUTING).items())
+        )
     else:
-        print("Recall: skipped, since it needs the outside data in ../shared/routing.")
-    print(f"With {AGENTS:,} agents, on the sandbox:")
-    for label, figure in cost():
-        print(f"  {label:38}{figure}")
-
-
-if __name__ == "__main__":
-    main()
+        yield Figure("Search recall", "not measured: it needs the outside data in ../shared/routing")
+    for label, value in cost():
+        yield Figure(f"Search among {AGENTS:,} agents: {label}", value)

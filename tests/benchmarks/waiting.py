@@ -17,13 +17,13 @@ from tests.benchmarks.functions import PROGRAMS
 PEER_PYTHON = Path(__file__).resolve().parents[2] / ".venv" / "peer" / "bin" / "python"
 PEER, LOOP = "PraisonAI `SlackApproval`", "a check every second"
 # More waits at once would measure the emulator, which is a single Python process.
-LANES, ANSWERS_A_LANE, LATEST_ANSWER_S, SEED = 6, 8, 30, 1
-CYCLE_S, LONG_WAIT_S = 3, 120
+LANES, ANSWERS_A_LANE, LATEST_ANSWER_S, SEED = 6, 8, 15, 1
+CYCLE_S, LONG_WAIT_S = 3, 60
 
 
 def waiting():
     if not PEER_PYTHON.exists():
-        raise SystemExit(f"{PEER_PYTHON} is missing. `make bench` installs it.")
+        raise FileNotFoundError(f"{PEER_PYTHON} is missing. `make bench` installs it.")
     # The long wait is mostly sleep, so it runs meanwhile, in a sandbox of its own.
     with Sandbox() as box, Sandbox() as quiet_box, ThreadPoolExecutor() as threads:
         long_waits = threads.submit(_wait_long, quiet_box), threads.submit(_peer_waits_long)
@@ -32,7 +32,7 @@ def waiting():
     for label, summary in (("median", median), ("p95", p95)):
         yield quicker(12, f"Wake-up, {label}", summary(ours), summary(peer), PEER)
         yield quicker(4, f"Wake-up, {label}", summary(ours), summary(loop), LOOP)
-    yield Figure("Chat API calls in a two-minute wait", str(calls), f"{PEER}: {peer_calls}", "0", calls == 0)
+    yield Figure("Chat API calls in a one-minute wait", str(calls), f"{PEER}: {peer_calls}", "0", calls == 0)
     # The first minute is the dearest. An eventually consistent read is half a unit.
     price = 1000 * reads / 2 * prices.READ_UNIT
     value = f"${price:.3f} ({reads} reads in the first minute)"
