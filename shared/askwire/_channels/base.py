@@ -69,6 +69,8 @@ class Channel(ABC):
 
     # For this long, posting a card again with the same nonce cannot make a second message.
     repost_window_s: ClassVar[float] = 0
+    # False if `edit` cannot change what a message says.
+    can_edit: ClassVar[bool] = True
     # True if `find` is implemented.
     can_find_posts: ClassVar[bool] = False
     # True if a posted text can be changed, and if `delete` is implemented.

@@ -34,6 +34,8 @@ _NO_FILES_IN_TEMPLATES = (
 
 
 class WhatsApp(Channel):
+    can_edit = False
+
     can_edit_and_delete = False
 
     def __init__(self, credentials: Credentials) -> None:
@@ -158,6 +160,7 @@ class WhatsApp(Channel):
                 order=status.timestamp if status.status == "sent" else None,
                 also=status.recipient,
                 fallback=tag.fallback,
+                awaited=(token_of(status.id),),
             )
             listener.on_delivery(tag.ref, chat, post)
         if tag and status.status in _ARRIVED:
@@ -194,7 +197,7 @@ class WhatsApp(Channel):
                 # Trying again would show the beginning twice.
                 raise Ambiguous(f"Only the beginning was surely sent. {error}") from None
             raise
-        return posts[-1]
+        return posts[-1].but(awaited=tuple(message for post in posts for message in post.awaited))
 
     def _send(
         self,
@@ -220,5 +223,6 @@ class WhatsApp(Channel):
             accepted = updates.Accepted.read(response)
             if accepted.messages and (id := accepted.messages[0].id):
                 also = tuple(other for contact in accepted.contacts for other in contact.ids)
-                return Posted(message=id, handle=id, order=began_at, also=also, fallback=chat.fallback)
+                post = Posted(message=id, handle=id, order=began_at, also=also, fallback=chat.fallback)
+                return post.but(awaited=(token_of(id),)) if tag else post
         raise Ambiguous("WhatsApp's answer did not name the message.")

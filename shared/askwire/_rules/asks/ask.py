@@ -87,7 +87,8 @@ class Delivery(Model):
     # How many messages the question takes, and those posted so far. The last carries the buttons.
     parts: int = 0
     messages: tuple[str, ...] = ()
-    # The messages that the platform says have reached the person's device.
+    # The messages that may still fail after their post, and those that have reached the person's device.
+    awaited: tuple[str, ...] = Field(default=(), exclude_if=lambda messages: not messages)
     arrived: tuple[str, ...] = ()
     order: float | None = None
     reminders: tuple[str, ...] = ()
@@ -102,6 +103,8 @@ class Delivery(Model):
     # The `Ask.version` whose values it shows, and the messages that showed older ones.
     version: int = Field(default=0, exclude_if=lambda version: not version)
     outdated: tuple[str, ...] = Field(default=(), exclude_if=lambda messages: not messages)
+    # How many messages have been claimed to show approved values that the closed question cannot show.
+    restated: int = Field(default=0, exclude_if=lambda count: not count)
 
     @property
     def thread(self) -> str | None:

@@ -46,6 +46,8 @@ def posted(ask: Ask, index: int, post: Posted, now: float, *, last_part: bool = 
     if post.message in delivery.outdated:
         return ask
     chat = delivery.chat.after(post)
+    if awaited := tuple(message for message in post.awaited if message not in delivery.awaited):
+        ask = ask.with_delivery(index, awaited=(*delivery.awaited, *awaited))
     if delivery.state == "posted" or post.message in delivery.messages:
         order = post.order if delivery.order is None and delivery.state == "posted" else delivery.order
         unchanged = (chat, order) == (delivery.chat, delivery.order)
@@ -163,9 +165,8 @@ def absent(ask: Ask, index: int, now: float) -> Ask:
 
 def repeated(ask: Ask, index: int, now: float) -> Ask:
     """Queue an unconfirmed question once more from its first part, marked as a repeat."""
-    ask = ask.with_delivery(
-        index, state="queued", due_at=now, repeated=True, messages=(), held=(), in_doubt=False, check_at=None
-    )
+    ask = ask.with_delivery(index, messages=(), awaited=(), held=(), in_doubt=False, check_at=None)
+    ask = ask.with_delivery(index, state="queued", due_at=now, repeated=True)
     return ask.noting(f"will repeat the question in {ask.deliveries[index].target}", now)
 
 
@@ -206,6 +207,7 @@ def _fall_back(ask: Ask, index: int, chat: Chat, failure: Failure, now: float) -
         due_at=now,
         attempts=0,
         messages=(),
+        awaited=(),
         order=None,
         held=(),
         in_doubt=False,

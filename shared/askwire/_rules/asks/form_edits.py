@@ -55,6 +55,16 @@ def is_about_older_values(ask: Ask, answer: Answer) -> bool:
     return bool(ask.version) and delivery.repeated and message.quoted not in delivery.messages
 
 
+def was_approved_with_other_values(ask: Ask, index: int) -> bool:
+    """Whether the values that were approved differ from those that a delivery was posted with."""
+    return ask.state.approved and ask.values_at(ask.deliveries[index].version) != ask.values_at(ask.version)
+
+
+def restated(ask: Ask, index: int, *, was: int, now: int) -> Ask:
+    """Claim the next message that shows the approved values, or give the claim back."""
+    return ask.with_delivery(index, restated=now) if ask.deliveries[index].restated == was else ask
+
+
 def as_of(ask: Ask, version: int) -> Ask:
     """Return the ask with the values that it had in that version."""
     return ask if version == ask.version else ask.but(form_edits=ask.form_edits[:version])
@@ -67,6 +77,7 @@ def _from_the_start(ask: Ask, index: int) -> Ask:
         version=ask.version,
         outdated=(*delivery.outdated, *delivery.messages, *delivery.reminders),
         messages=(),
+        awaited=(),
         reminders=(),
         order=None,
         edit_at=0,

@@ -14,6 +14,9 @@ class Refusal(Enum):
     NOT_ALL_POSTED = (
         "That didn't count: the rest of the question had not been posted. Read it all, then answer."
     )
+    NOT_ALL_ARRIVED = (
+        "That didn't count: part of the question has not reached you yet. Read it all, then approve again."
+    )
     FORWARDED = "That didn't count: it is a forwarded message. Please answer in your own words."
     THROUGH_AN_APP = "That didn't count: an app posted it in your name. Please answer here yourself."
     NO_TEXT = "That didn't count: please answer in text."

@@ -72,6 +72,8 @@ class Posted(Model):
     handle: str | None = None
     # `Chat.fallback` as it stood for this post, on platforms that have a fallback.
     fallback: bool | None = None
+    # The messages of this post that the platform has only accepted. A status says whether each arrives.
+    awaited: tuple[str, ...] = ()
 
 
 class Failure(Model):

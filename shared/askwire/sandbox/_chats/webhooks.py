@@ -132,7 +132,7 @@ class Courier:
         self._client: httpx.Client | None = None
         self._jobs: queue.SimpleQueue[Callable[[], object] | None] = queue.SimpleQueue()
         self._waiting: set[Callable[[], object]] = set()
-        self._running = 0
+        self._running: set[Callable[[], object]] = set()
         self._idle = threading.Condition()
 
     def start(self) -> None:
@@ -182,13 +182,19 @@ class Courier:
             if not self._idle.wait_for(lambda: not self._waiting and not self._running, timeout_s):
                 raise TimeoutError(f"Webhooks were still on their way after {timeout_s:g} s.")
 
+    def catch_up(self, timeout_s: float) -> None:
+        """Wait for the background jobs that there are now, but for no later ones."""
+        with self._idle:
+            jobs = self._waiting | self._running
+            self._idle.wait_for(lambda: jobs.isdisjoint(self._waiting | self._running), timeout_s)
+
     def _work(self) -> None:
         while job := self._jobs.get():
             with self._idle:
                 if job not in self._waiting:
                     continue
                 self._waiting.remove(job)
-                self._running += 1
+                self._running.add(job)
             try:
                 job()
             except Exception:
@@ -196,7 +202,7 @@ class Courier:
                     logger.exception("A background webhook was not sent.")
             finally:
                 with self._idle:
-                    self._running -= 1
+                    self._running.discard(job)
                     self._idle.notify_all()
 
 

@@ -78,7 +78,14 @@ class Approval(Kind):
             return Refusal.UNKNOWN_BUTTON
         if answer.message.unreadable:
             return Refusal.NOT_ALL_TEXT
+        if not self._has_all_arrived(answer):
+            return Refusal.NOT_ALL_ARRIVED
         return Refusal.THREAD_HAS_TALK if self.may_be_talk(answer) else None
+
+    def _has_all_arrived(self, answer: Answer) -> bool:
+        """Whether no part of the question can still fail. The one that is pressed or quoted has arrived."""
+        delivery = self.ask.deliveries[answer.delivery]
+        return {*delivery.arrived, answer.message.quoted}.issuperset(delivery.awaited)
 
     def _allows_later_calls(self, message: InboundMessage) -> bool:
         return message.choice is not None and self.ask.choices[message.choice] == ALLOW

@@ -16,10 +16,11 @@ from askwire._rules.content.files import File
 from ..model import Media, Message, Room, Shown, User, bare_links
 from ..server import Json
 from ..standin import BOT_NAME, SAMPLE_USERS, StandIn, present
-from ..webhooks import Webhook
+from ..webhooks import Signature, Webhook
 from .content import TITLES, Template
 
 ACCOUNT_ID, PHONE_NUMBER_ID = "100000000000002", "100000000000001"
+_STATUSES_WITHIN_S = 10
 FILE = {"id": "1234567890987654321", "sha256": "c2FuZGJveC1zYW5kYm94LXNhbmRib3gtc2FuZGJveC0="}
 MEDIA: dict[str, Json] = {
     "sticker": {"type": "sticker", "sticker": FILE | {"mime_type": "image/webp", "animated": False}},
@@ -177,6 +178,15 @@ class Business(StandIn):
         value = {"messaging_product": "whatsapp", "metadata": metadata, "contacts": [contact], kind: [item]}
         entry = {"id": ACCOUNT_ID, "changes": [{"value": value, "field": "messages"}]}
         return {"object": "whatsapp_business_account", "entry": [entry]}
+
+    def post(
+        self, url: str, payload: Json | bytes, signature: Signature = "good", retry: int = 0
+    ) -> httpx.Response:
+        """Let statuses arrive before an answer does. They would, since a person needs time to read."""
+        match payload:
+            case {"entry": [{"changes": [{"value": {"messages": [{"context": _}]}}]}]}:
+                self.courier.catch_up(_STATUSES_WITHIN_S)
+        return super().post(url, payload, signature, retry)
 
     def sign(self, body: bytes, secrets: dict[str, str], at: int) -> dict[str, str]:
         digest = hmac.new(secrets["app_secret"].encode(), body, "sha256")
