@@ -51,8 +51,6 @@ def summary(result: Outcome | Pending | Receipt) -> list[Part]:
     if isinstance(result, Reply):
         people = [vote.by for vote in result.votes or ()] if result.approved else [result.by]
         parts.append(f" by {', '.join(f'{who.name} ({who.id})' for who in people)} in {result.from_}.")
-        if result.edited:
-            parts.append(" The values were edited.")
         if result.reason:
             parts.append(f" Reason: {' '.join(result.reason.split())}")
     elif isinstance(result, Timeout):

@@ -167,7 +167,7 @@ def _answer_for(state: Outcome | Pending) -> Answer:
         detail = _STILL_OPEN
     elif isinstance(state, Reply):
         # Only an approval's reply has votes.
-        detail = _wording.REJECTED if state.votes is not None and not state.approved else ""
+        detail = _wording.REJECTED if state.votes is not None and not state.approved else state.detail or ""
     else:
         detail = _wording.of_outcome(state)["detail"]
     return Answer.model_validate({**state.to_dict(), "detail": detail or None})

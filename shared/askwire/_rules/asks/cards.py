@@ -8,6 +8,7 @@ from askwire._rules.asks.outcomes import Cancelled, Reply
 from askwire._rules.chats.card import Card, Ending, deadline_text, message
 from askwire._rules.chats.markdown import formatted
 from askwire._rules.chats.visible import visible
+from askwire._rules.forms import showing
 from askwire._rules.times import duration
 
 REPEAT_MARK = "(Sent again, in case it did not reach you.)\n"
@@ -33,6 +34,8 @@ def question(ask: Ask, index: int, *, as_posted: bool = False) -> Card:
     card = card._replace(provenance=provenance.lines(ask))
     if ask.ended:
         ending, words = _ending(ask, here=ask.settled_in == index)
+        if as_posted and form_edits.was_approved_with_other_values(ask, index):
+            words = f"These values are outdated. A reply shows the approved ones. {words}"
         if ask.redemption:
             used = f" · {Ending.USED.value} used at {deadline_text(ask.redemption.at)}"
             approved = limits.clipped(_status(f"{ending.value} {words}"), _MAX_STATUS_CHARS - len(used))
@@ -51,6 +54,14 @@ def question(ask: Ask, index: int, *, as_posted: bool = False) -> Card:
         deadline=ask.deadline,
         status=progress and _status(progress),
     )
+
+
+def approved_values(ask: Ask, index: int) -> Card:
+    """A reply to a closed question that cannot show the values that were approved."""
+    ending, words = _ending(ask, here=ask.settled_in == index)
+    values = showing.summary(ask.form, ask.values_at(ask.version)) if ask.form else ""
+    text = f"{_status(f'{ending.value} {words}')}\n\nThe approved values:\n{values}"
+    return message(_platform(ask.deliveries[index]), text, ())
 
 
 def reminder(ask: Ask, index: int, now: float) -> Card:

@@ -3,10 +3,11 @@
 import random
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from askwire._channels.errors import Ambiguous, ChannelError, RateLimited, Transient, nothing_shown
 from askwire._channels.registry import Channels
-from askwire._rules.asks import cards, create, deliver
+from askwire._rules.asks import cards, create, deliver, form_edits
 from askwire._rules.asks.ask import Ask, ref_of
 from askwire._rules.asks.open_asks import OpenAsk
 from askwire._rules.chats import backoff
@@ -172,13 +173,38 @@ class Deliveries:
 
     def last_part(self, ask: Ask, index: int) -> Card:
         """What the delivery's last message should show now. It is the only one that is ever edited."""
-        parts = self.parts(ask, index)
-        if ask.ended and ask.deliveries[index].version != ask.version:
-            posted = self.parts(ask, index, as_posted=True)
-            # New values that do not fit this message would leave a mixture. Its status names the changes.
-            if parts[:-1] != posted[:-1]:
-                return posted[-1]
-        return parts[-1]
+        return self.parts(ask, index, as_posted=self._keeps_older_values(ask, index))[-1]
+
+    def show_approved_values(self, ask: Ask, index: int) -> float | None:
+        """Reply with the approved values if the question cannot show them. Return when to try again."""
+        delivery = ask.deliveries[index]
+        if not (
+            delivery.chat
+            and form_edits.was_approved_with_other_values(ask, index)
+            and self._keeps_older_values(ask, index)
+            and isinstance(chat := self.targets.permitted(delivery.chat, delivery.target, ask.policies), Chat)
+        ):
+            return None
+        parts = self.channels.get(chat.platform).parts(cards.approved_values(ask, index))
+        for done, part in enumerate(parts[delivery.restated :], delivery.restated):
+            claim = partial(form_edits.restated, index=index, was=done, now=done + 1)
+            ask, claimed = self.asks.update(ask, claim)
+            if not claimed:
+                break
+            result = self.poster.post(chat, part._replace(reply_to=delivery.messages[-1]))
+            if isinstance(result, Retry):
+                self.asks.update(ask, partial(form_edits.restated, index=index, was=done + 1, now=done))
+                return result.at
+        return None
+
+    def _keeps_older_values(self, ask: Ask, index: int) -> bool:
+        """Whether an edit of the last message cannot make a closed question show the last values."""
+        delivery = ask.deliveries[index]
+        if not ask.ended or delivery.version == ask.version or delivery.chat is None:
+            return False
+        if not self.channels.get(delivery.chat.platform).can_edit:
+            return True
+        return self.parts(ask, index)[:-1] != self.parts(ask, index, as_posted=True)[:-1]
 
     def _current_part(self, ask: Ask, index: int) -> Card:
         delivery = ask.deliveries[index]

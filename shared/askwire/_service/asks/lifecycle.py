@@ -143,6 +143,8 @@ class Lifecycle(Execution[Ask]):
         """
         delivery = ask.deliveries[index]
         try:
+            if (retry_at := self.deliveries.show_approved_values(ask, index)) is not None:
+                return schedule.edit_failed(ask, index, self.clock(), retry_after_s=retry_at - self.clock())
             if chat := delivery.chat:
                 card = self.deliveries.last_part(ask, index)
                 self.channels.use(

@@ -14,6 +14,7 @@ from askwire._rules.forms import showing
 from askwire._rules.forms.form import Form, Values
 
 FILL_IN, EDIT = "Fill in", "Edit"
+_WAS_EDITED = "The values were edited. Only those in `data` are approved, not the ones that were asked for."
 
 
 class FormQuestion(Kind):
@@ -58,7 +59,8 @@ class FormApproval(Approval):
         ask = super().apply(answer)
         if isinstance(ask, Refusal) or ask.outcome is None or not ask.outcome.approved:
             return ask
-        return ask.but(outcome=ask.outcome.but(data=self.values, edited=self.values != ask.values_at(0)))
+        edit = {"edited": True, "detail": _WAS_EDITED} if self.values != ask.values_at(0) else {}
+        return ask.but(outcome=ask.outcome.but(data=self.values, **edit))
 
     def text(self) -> str:
         return f"{super().text()}\n\n{showing.summary(self.form, self.values)}"
