@@ -231,7 +231,8 @@ def a_running_execution_finishes(upgraded):
     eventually(lambda: upgraded.stored("quorum").token != ask.token)
     upgraded.deliver("second vote")
     output = eventually(lambda: aws.describe_execution(executionArn=run["executionArn"]).get("output"))
-    outcome = parse_outcome(json.loads(output))
+    outcome = upgraded.client.get(ask.id)
+    assert json.loads(output)["approved"]
     assert (outcome.approved, [vote.by.name for vote in outcome.votes]) == (True, ["ana", "ben"])
 
 

@@ -69,10 +69,22 @@ GRANTED_BY = {
         "wait_for_mail",
         "read_conversation",
         "message_status",
+        "open_questions",
     },
-    "turn": {"begin_turn", "finish_turn"},
+    "turn": {"begin_turn", "finish_turn", "show_progress"},
+    "file": {"download"},
 }
-FOR_ANYONE = {"ask", "start", "approve", "send", "register", "get_agent", "list_agents", "search_agents"}
+FOR_ANYONE = {
+    "ask",
+    "start",
+    "approve",
+    "send",
+    "register",
+    "get_agent",
+    "list_agents",
+    "search_agents",
+    "list_targets",
+}
 
 
 def test_the_callers_policy_is_one_function_and_one_item_at_a_time(deployment):

@@ -19,6 +19,10 @@ NEVER_CALLED = {
     ("ApiRole", "s3:ListBucket"): "With it, S3 says that a file is missing, and not that access is denied.",
     ("ApiRole", "s3:PutObjectTagging"): "S3 checks it on a PutObject with tags, which the emulator does not.",
     ("LifecycleRole", "s3:PutObjectTagging"): "The same.",
+    (
+        "LifecycleRole",
+        "dynamodb:BatchGetItem",
+    ): "Only for a full chat in which a crash has left entries behind.",
 }
 ON_ANY_RESOURCE = {
     "dynamodb:ListStreams": "IAM has no resource for it.",

@@ -95,6 +95,10 @@ def test_the_conversation_samples_find_nothing_to_do_in_an_idle_conversation(box
         assert "errorType" not in (invoke(box.session, "askwire-conversation", event) or {}), name
 
 
+def test_the_https_sample_has_no_token_and_is_refused(box):
+    assert invoke(box.session, "askwire-http", samples("http_api")["no-token"])["statusCode"] == 401
+
+
 def test_every_function_has_samples():
     functions = {path.stem for path in (ROOT / "functions").glob("*.py") if "def handler" in path.read_text()}
 

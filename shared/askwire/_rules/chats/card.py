@@ -102,12 +102,17 @@ class Card(NamedTuple):
 
 
 def message(
-    platform: str, text: str, mentions: tuple[str, ...], links: tuple[tuple[str, str], ...] = ()
+    platform: str,
+    text: str,
+    mentions: tuple[str, ...],
+    links: tuple[tuple[str, str], ...] = (),
+    *,
+    keeping: str = "",
 ) -> Card:
     """A card that shows hidden characters, and mentions only those of `mentions` on this platform."""
     here = tuple(id.partition(":")[2] for id in mentions if id.startswith(f"{platform}:"))
     # An agent reads the characters themselves.
-    shown = text if platform == "agent" else visible(text)
+    shown = text if platform == "agent" else visible(text, keeping=keeping)
     return Card(shown, here, tuple((visible(label), url) for label, url in links))
 
 

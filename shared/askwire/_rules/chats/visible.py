@@ -10,6 +10,12 @@ _DECEPTIVE = re.compile(
 )
 
 
-def visible(text: str) -> str:
+# Pasted text often has these. They reorder nothing, but can make two names look the same.
+ZERO_WIDTH = "\u200b\u2060\ufeff"
+
+
+def visible(text: str, *, keeping: str = "") -> str:
     """Replace each invisible or reordering character with its code point, as in `[U+202E]`."""
-    return _DECEPTIVE.sub(lambda found: found["flag"] or f"[U+{ord(found[0]):04X}]", text)
+    return _DECEPTIVE.sub(
+        lambda found: found[0] if found["flag"] or found[0] in keeping else f"[U+{ord(found[0]):04X}]", text
+    )

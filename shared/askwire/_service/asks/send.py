@@ -15,6 +15,7 @@ from askwire._rules.chats.card import Card
 from askwire._rules.chats.chat import Chat, Failure, Posted
 from askwire._rules.chats.markdown import formatted
 from askwire._rules.chats.policy import Policy
+from askwire._rules.chats.visible import ZERO_WIDTH
 from askwire._rules.content.folder import Folder
 from askwire._rules.errors import RequestError
 from askwire._service.asks.threads import Threads
@@ -68,7 +69,7 @@ class ChatSends:
             if earlier.fingerprint != fingerprint:
                 raise RequestError("key: was used with another request. Use a new key for a new message.")
             return receipt_for(_IN_FLIGHT) if earlier.receipt is None else earlier.receipt
-        card = cards.message(chat.platform, request.text, mentions, request.links)
+        card = cards.message(chat.platform, request.text, mentions, request.links, keeping=ZERO_WIDTH)
         if request.markdown:
             card = formatted(card, request.text)
         # The files go straight to the chat, so nothing is stored.
