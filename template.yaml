@@ -489,7 +489,7 @@ Resources:
     Properties:
       Name: !Sub ${AWS::StackName}-conversation
       Type: STANDARD
-      DefinitionUri: functions/machine.asl.json
+      DefinitionUri: functions/conversation.asl.json
       DefinitionSubstitutions:
         Partition: !Ref AWS::Partition
         FunctionArn: !GetAtt Conversation.Arn

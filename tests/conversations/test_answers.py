@@ -252,3 +252,23 @@ def test_a_refusal_offers_those_that_may_take_over_and_an_old_button_is_checked_
 
     assert posts(chat)[-1].text.startswith("agent b may not continue a conversation of agent a")
     assert posts(chat)[-1].buttons == ["c"]
+
+
+def test_a_turns_cost_does_not_grow(room):
+    room.agents(lambda turn: room.time.sleep(3) or "Done")
+    chat = room.direct()
+    room.hear(chat, "use echo")
+    room.door.calls.clear()
+    room.invocations.clear()
+
+    room.hear(chat, "go")
+
+    # These leave out the agent's own invocation, and the config, which each function caches.
+    assert len(room.invocations) <= 8
+    assert (
+        sum(
+            call.service != "telegram" and "config" not in call.operation and call.service != "ssm"
+            for call in room.door.calls
+        )
+        <= 35
+    )

@@ -23,7 +23,8 @@ def test_the_demo_tells_the_whole_story_and_says_that_its_model_is_scripted(tmp_
 
     assert demo.returncode == 0, demo.stderr
     story = (
-        "scripted.*build 42.*Handing you over to deploy.*#ops.*green, go ahead.*Telegram.*Deploying build 42"
+        r"scripted.*\[ deploy \].*build 42.*Handing you over to deploy.*Why: .*⏳ Waiting for #ops"
+        r".*green, go ahead.*Telegram.*askwire Deploying build 42\n.*• Target: production"
     )
     assert re.search(story, demo.stdout, re.DOTALL), demo.stdout
 

@@ -12,6 +12,7 @@ from askwire.sandbox import Message, Sandbox
 
 POLL_S = 0.1
 _GUTTER = ("  │ ", "dim")
+_STYLES = {"bold": "bold", "italic": "italic", "strike": "strike", "code": "cyan", "pre": "cyan"}
 
 
 class Stage:
@@ -67,6 +68,23 @@ def show_post(place: str, post: Message) -> None:
     say(_GUTTER, ("askwire ", "bold magenta"), first)
     for line in rest:
         say(_GUTTER, " " * 8, (line, "dim"))
+
+
+def show_buttons(post: Message) -> None:
+    say(_GUTTER, " " * 8, (" ".join(f"[ {label} ]" for label in post.buttons), "cyan"))
+
+
+def show_formatted(place: str, post: Message) -> None:
+    """Show a post in the styles that the chat shows it in."""
+    lines: list[list[tuple[str, str]]] = [[]]
+    for run in post.runs:
+        style = " ".join(_STYLES[each] for each in run.styles if each in _STYLES)
+        first, *rest = run.text.split("\n")
+        lines[-1].append((first, style))
+        lines += [[(text, style)] for text in rest]
+    say(_GUTTER, (place, "dim"))
+    for number, line in enumerate(lines):
+        say(_GUTTER, " " * 8 if number else ("askwire ", "bold magenta"), *line)
 
 
 def _read_line(until: Callable[[], bool]) -> str | None:

@@ -5,7 +5,7 @@ import re
 from askwire import AskwireError
 from askwire._cli import output
 from askwire._cli.output import say
-from askwire._cli.stage import Stage, heading, show_post, show_words
+from askwire._cli.stage import Stage, heading, show_buttons, show_formatted, show_post, show_words
 from askwire._operator.stack import Stack
 from askwire._rules.conversations.traces import Trace
 from askwire._store.journal import Journal
@@ -22,7 +22,12 @@ class Story(Stage):
         say(("The router's model is a scripted server on this machine. All else is the real code.", "dim"))
         telegram = self._box.chat("telegram")
         heading(1, "ana writes to the Telegram bot")
-        show_words("ana", REQUEST)
+        show_words("ana", "agents")
+        telegram.say("agents", "ana")
+        picker = _next(telegram, "Agents that you may start")
+        show_post("Telegram", picker)
+        show_buttons(picker)
+        show_words("ana", REQUEST, "   (in place of picking one)")
         telegram.say(REQUEST, "ana")
 
         heading(2, "The router finds an agent, and hands the chat to it")
@@ -34,13 +39,14 @@ class Story(Stage):
         say(("  It was shown: ", "dim"), listed, ("   Code checked: ", "dim"), checks)
 
         heading(3, "The deploy agent, a Lambda, asks #ops")
+        show_post("Telegram, until the answer comes", _next(telegram, "⏳"))
         question = _next(self._box.chat("slack:#ops"), "ana wants to deploy build 42")
         show_post("Slack #ops", question)
         # A question is edited when it ends.
         self._have_answered(question, "ben", until=lambda: question.edited)
 
         heading(4, "It reports back on Telegram")
-        show_post("Telegram", _next(telegram, "Deploying build 42", "Build 42 stays"))
+        show_formatted("Telegram", _next(telegram, "Deploying build 42", "Build 42 stays"))
         say()
         say(("The sample agent deploys nothing. ", "dim"), "Its code: askwire/sandbox/_demo/agents")
         self._farewell("Write to the Telegram bot yourself")

@@ -75,7 +75,8 @@ class Execution(ABC, Generic[R]):
         wake_at = now + _LAST_WAIT_S if due_at is None else max(due_at, now)
         wait_s = max(math.ceil(wake_at - now), 1)
         logger.info("advanced", finished=due_at is None, wait_s=wait_s)
-        return {"ref": ref, "wait_s": wait_s, "alarm": record.next_alarm(wake_at, now).model_dump()}
+        result = {"ref": ref, "wait_s": wait_s, "alarm": record.next_alarm(wake_at, now).model_dump()}
+        return result | {"finished": True} if due_at is None else result
 
     def _wait(self, ref: str, token: str, alarm: Alarm) -> None:
         """Store the token. Whoever changed the record before that could not wake it, so check now."""

@@ -6,10 +6,12 @@ import random
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from askwire._rules.conversations import conversation
 from tests.reliability.sim.timeline import Promise
 
 ROOT = Path(__file__).parents[3]
 DEFINITION = json.loads((ROOT / "functions/machine.asl.json").read_text())
+CONVERSATION = json.loads((ROOT / "functions/conversation.asl.json").read_text())
 
 
 class TaskFailed(Exception):
@@ -48,11 +50,19 @@ class Machine:
             self._died(execution.name)
 
     def _run(self, execution, data):
-        name = DEFINITION["StartAt"]
+        definition = CONVERSATION if conversation.is_ref(data["ref"]) else DEFINITION
+        name = definition["StartAt"]
         while name and execution.status == "RUNNING":
             execution.states.append(name)
-            state = DEFINITION["States"][name]
+            state = definition["States"][name]
             name = state.get("Next")
+            if state["Type"] == "Choice":
+                present = (
+                    rule for rule in state["Choices"] if (rule["Variable"][2:] in data) == rule["IsPresent"]
+                )
+                name = next((rule["Next"] for rule in present), state["Default"])
+            if state["Type"] in ("Choice", "Succeed"):
+                continue
             if state["Type"] == "Wait":
                 self._timeline.sleep(state["Seconds"])
                 continue

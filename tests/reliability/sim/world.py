@@ -139,7 +139,7 @@ class World(ExitStack):
             self._agents[name](event, context)
 
     def _run_step(self, payload):
-        """Both state machines have one definition, so one interpreter runs the executions of both."""
+        """One interpreter runs the executions of both state machines."""
         return self.invoke("conversation" if conversation.is_ref(payload["ref"]) else "lifecycle", payload)
 
     def _services(self, function):

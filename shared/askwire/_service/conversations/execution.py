@@ -1,6 +1,6 @@
 """The steps of a conversation's execution, which lasts while there are turns to work through.
 
-It runs the same state machine as an ask does. Each step is safe to repeat.
+It has the Advance and Wait steps of an ask. Each step is safe to repeat.
 """
 
 from collections.abc import Callable
@@ -39,4 +39,5 @@ class ConversationExecution(Execution[Conversation]):
         return self.turns.step(record, record.turn)
 
     def close(self, ref: str) -> dict[str, Any]:
+        """Do nothing. Only an execution that version 0.1.0 started has this step."""
         return {}
