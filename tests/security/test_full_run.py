@@ -19,6 +19,7 @@ NEVER_CALLED = {
     ("ApiRole", "s3:ListBucket"): "With it, S3 says that a file is missing, and not that access is denied.",
     ("ApiRole", "s3:PutObjectTagging"): "S3 checks it on a PutObject with tags, which the emulator does not.",
     ("LifecycleRole", "s3:PutObjectTagging"): "The same.",
+    ("ConversationRole", "s3:PutObjectTagging"): "The same.",
     (
         "LifecycleRole",
         "dynamodb:BatchGetItem",

@@ -92,7 +92,8 @@ def test_every_state_is_reached_and_leads_somewhere(written, machine):
         reached = reached.union(*(exits(states[name]) for name in reached & states.keys()))
 
     assert reached == states.keys()
-    assert all(("Next" in state) != state.get("End", False) for state in states.values())
+    ends = {name for name, state in states.items() if state.get("End") or state["Type"] == "Succeed"}
+    assert all(("Next" in state or "Default" in state) != (name in ends) for name, state in states.items())
 
 
 def test_each_function_url_has_both_permissions_and_nothing_else_is_public(resources):
