@@ -104,7 +104,7 @@ def test_each_platform_is_answered_in_its_own_way(page, box, client):
     page.get_by_role("button", name="Reply").click()
     write(page, "42")
 
-    expect(message(page, "42").locator("blockquote")).to_contain_text("Which build?")
+    expect(page.locator(".own blockquote")).to_contain_text("Which build?")
     outcomes = [client.wait(ask.id) for ask in (telegram, discord, whatsapp)]
     assert [(outcome.by.name, outcome.text) for outcome in outcomes] == [
         ("ben", "42"),
@@ -186,6 +186,8 @@ def test_an_empty_chat_suggests_talking_to_agents_only_where_there_are_some(page
     expect(page.locator("#messages .empty")).to_contain_text("deploy build 42")
     write(page, "agents")
     expect(message(page, "Agents that you may start")).to_contain_text("deploy: Deploys.")
+    button(page, "deploy").click()
+    expect(page.locator(".message:not(.own) .text", has_text="deploy").nth(1)).to_be_visible()
 
 
 def test_a_gates_approval_with_code_is_started_edited_and_approved(page, box):
@@ -313,3 +315,17 @@ def test_a_refusal_far_below_is_shown_and_hebrew_keeps_its_direction(page, box, 
     assert client.wait(ask.id).reason == hebrew
     for place in (".result", ".own-lines"):
         expect(page.locator(f"{place} bdi:dir(rtl)")).to_have_text(hebrew)
+
+
+def test_markdown_is_formatted_and_a_typing_sign_lasts_until_the_next_post(page, box, chats, client):
+    chats.slack.show_typing(box.chat("slack:#ops").room)
+    expect(page.locator(".typing")).to_be_visible()
+
+    text = f"**Done** [x](javascript:alert(1)) {MARKUP}\n\n> quoted\n\n```\na\n\nb\n```\n\n```\nc\n```"
+    client.send("slack:#ops", text, markdown=True)
+
+    shown = message(page, "Done")
+    expect(shown.locator("b")).to_have_text(["Done"])
+    assert shown.locator("pre").all_inner_texts() == ["a\n\nb", "c"]
+    expect(shown).to_contain_text(MARKUP)
+    expect(page.locator(".typing, .own-lines, .text a, .text img")).to_have_count(0)

@@ -76,6 +76,7 @@ class Start(Request):
     text: Any
     timeout_s: Any = None
     choices: Any = None
+    markdown: Any = None
     fields: Any = None
     code: Any = None
     form: Any = None

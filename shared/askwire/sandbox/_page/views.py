@@ -63,6 +63,7 @@ def _places(chat: Chat, questions: Mapping[int, Json | None]) -> Iterator[Json]:
             "name": name,
             "parent": chat.name if topic else None,
             "owner": chat.owner,
+            "typing": chat.is_typing,
             "messages": [_message(message, questions.get(message.key)) for message in here[-MAX_MESSAGES:]],
         }
 

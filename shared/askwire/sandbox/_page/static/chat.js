@@ -39,6 +39,7 @@ export function drawChat() {
     { ...message, platform: chat.platform, user: view.user },
     messageRow,
   ]);
+  if (chat.typing) rows.push(["typing", null, typingSign]);
   sync(list, rows.length ? rows : [["empty", { ...chat, messages: null }, emptyChat]]);
   follow();
 
@@ -95,6 +96,8 @@ function emptyChat(chat) {
       : []),
   );
 }
+
+const typingSign = () => h("p.typing", {}, "askwire is typing…");
 
 function messageRow(message) {
   const { key, author, bot, only, quote, platform, user } = message;

@@ -23,7 +23,8 @@ export function drawComposer() {
   const quoted = chat.messages.find(({ key }) => key === draft().replyTo);
   if (!quoted) draft().replyTo = null;
   if (box.value !== draft().text) box.value = draft().text;
-  box.placeholder = `${quoted ? "Reply" : `Message ${chatName(chat)}`} as ${view.user}`;
+  const action = matchMedia("(width < 520px)").matches ? "Write" : `Message ${chatName(chat)}`;
+  box.placeholder = `${quoted ? "Reply" : action} as ${view.user}`;
   // Discord's /ask takes no file. There, a question's Reply button does.
   $("attach").hidden = chat.platform === "discord";
   $("command").hidden = chat.platform !== "discord";

@@ -25,7 +25,9 @@ function blocksOf(runs) {
     const has = (style) => line.every(({ styles }) => styles.includes(style));
     const kind = [...LINE_STYLES, "pre"].find(has) ?? "plain";
     const last = blocks.at(-1);
-    if (last?.kind === kind) last.runs.push({ text: "\n", styles: [] }, ...line);
+    // A block of code is one run, so another run is another block.
+    if (last?.kind === kind && (kind !== "pre" || line[0].continues))
+      last.runs.push({ text: "\n", styles: [] }, ...line);
     else blocks.push({ kind, runs: [...line] });
   }
   // Margins take the place of the empty lines around a block.
@@ -38,7 +40,7 @@ function linesOf(runs) {
   for (const run of runs) {
     run.text.split("\n").forEach((text, index) => {
       if (index) lines.push([]);
-      lines.at(-1).push({ ...run, text });
+      lines.at(-1).push({ ...run, text, continues: index > 0 });
     });
   }
   return lines.map((line) =>

@@ -32,7 +32,7 @@ function personButton({ name, current, waiting }) {
 
 function chatButton({ target, name, direct, topic, current, count }) {
   const open = () => {
-    view.chat = target;
+    Object.assign(view, { chat: target, follow: null });
     showPane("chat");
     if (matchMedia("(pointer: fine)").matches) $("draft").focus();
   };

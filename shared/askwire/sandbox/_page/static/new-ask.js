@@ -110,6 +110,7 @@ function request() {
     approval: ["approval", "gate"].includes(controls.kind.value),
     timeout_s: read("timeout_s", Number),
     choices: read("choices", choicesIn),
+    markdown: read("markdown"),
     fields: read("fields", fieldsIn),
     code: read("code"),
     form: read("form", schemaIn),
