@@ -70,6 +70,11 @@ def stored_as(name: str) -> Any:
     return Field(validation_alias=name, serialization_alias=name)
 
 
+def unless_empty(default: Any) -> Any:
+    """Declare a field that is stored only when it is set, since every kilobyte of a write is billed."""
+    return Field(default=default, exclude_if=lambda value: not value)
+
+
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """Suggest the known name that `word` misspells or abbreviates, or return an empty string."""
     word, names = word.lower(), sorted(known)

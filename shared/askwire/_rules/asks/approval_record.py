@@ -1,13 +1,15 @@
 """What an auditor is shown of an approval. It is kept apart from the ask, and for longer."""
 
 import hashlib
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from askwire._rules.asks import grants
 from askwire._rules.asks.ask import Ask, Digests
 from askwire._rules.asks.outcomes import Reply
-from askwire._rules.asks.requests import Start
 from askwire._rules.times import timestamp
+
+if TYPE_CHECKING:
+    from askwire._rules.asks.requests import Start
 
 
 def is_due(ask: Ask) -> bool:
@@ -22,7 +24,7 @@ def expires_at(ask: Ask) -> int:
     return int(ask.ends_at) + (ask.gate.retention_s if ask.gate else ask.retention_s)
 
 
-def with_digests(ask: Ask, request: Start) -> Ask:
+def with_digests(ask: Ask, request: "Start") -> Ask:
     """Add the digests of a new approval's fields, code and files, as the caller gave them.
 
     Every vote writes them again, so only an approval that is sure to get a record has them.

@@ -14,7 +14,7 @@ from askwire._rules.content.files import Attachment, InboundFile
 from askwire._rules.content.folder import Folder
 from askwire._rules.execution import ExecutedRecord
 from askwire._rules.forms.form import Form, Values
-from askwire._rules.model import Model, stored_as
+from askwire._rules.model import Model, stored_as, unless_empty
 from askwire._rules.parties import Party
 from askwire._rules.queued_turn import FollowUpTurn, Principal, ToRouter
 from askwire._rules.times import moment
@@ -82,29 +82,29 @@ class Delivery(Model):
     in_doubt: bool = False
     # When to look for an unconfirmed post, and whether it has been posted again, marked as a repeat.
     check_at: float | None = None
-    repeated: bool = False
+    repeated: bool = unless_empty(False)
     failure: Failure | None = None
     # How many messages the question takes, and those posted so far. The last carries the buttons.
     parts: int = 0
     messages: tuple[str, ...] = ()
     # The messages that may still fail after their post, and those that have reached the person's device.
-    awaited: tuple[str, ...] = Field(default=(), exclude_if=lambda messages: not messages)
-    arrived: tuple[str, ...] = ()
+    awaited: tuple[str, ...] = unless_empty(())
+    arrived: tuple[str, ...] = unless_empty(())
     order: float | None = None
     reminders: tuple[str, ...] = ()
     # Answers that came before the post call returned. They are judged when it does.
     held: Annotated[tuple[Answer, ...], stored_as("early")] = ()
     # True once anything but votes has been said in the question's thread.
-    discussed: bool = False
+    discussed: bool = unless_empty(False)
     # The `Ask.stage` that the chat shows, and the time before which an edit must not be tried.
     shown: int = 0
     edit_at: float = 0
-    failed_edits: int = 0
+    failed_edits: int = unless_empty(0)
     # The `Ask.version` whose values it shows, and the messages that showed older ones.
-    version: int = Field(default=0, exclude_if=lambda version: not version)
-    outdated: tuple[str, ...] = Field(default=(), exclude_if=lambda messages: not messages)
+    version: int = unless_empty(0)
+    outdated: tuple[str, ...] = unless_empty(())
     # How many messages have been claimed to show approved values that the closed question cannot show.
-    restated: int = Field(default=0, exclude_if=lambda count: not count)
+    restated: int = unless_empty(0)
 
     @property
     def thread(self) -> str | None:
@@ -142,7 +142,7 @@ class StoredVote(Model):
     # For a vote typed in the question's thread: the delivery's index, and the message's order.
     place_in_thread: tuple[int, float] | None = None
     # True if it also allows the tool's later calls.
-    grants: bool = Field(default=False, exclude_if=lambda grants: not grants)
+    grants: bool = unless_empty(False)
 
 
 class FormEdit(Model):
@@ -236,16 +236,16 @@ class Ask(ExecutedRecord):
     then: FollowUpTurn | ToRouter | None = None
 
     text: str = Field(repr=False)
-    markdown: bool = Field(default=False, exclude_if=lambda markdown: not markdown)
+    markdown: bool = unless_empty(False)
     choices: tuple[str, ...] = ()
     links: tuple[tuple[str, str], ...] = ()
     mentions: tuple[str, ...] = ()
     # The file that describes its fields, code and files. They are kept out of the record, which is rewritten.
     content: Attachment | None = None
     digests: Digests | None = Field(default=None, repr=False)
-    accept_files: bool = Field(default=False, exclude_if=lambda accept: not accept)
+    accept_files: bool = unless_empty(False)
     form: Form | None = Field(default=None, repr=False)
-    form_edits: tuple[FormEdit, ...] = Field(default=(), exclude_if=lambda edits: not edits)
+    form_edits: tuple[FormEdit, ...] = unless_empty(())
     approval: bool = False
     quorum: int = 1
     gate: Gate | None = None
@@ -269,8 +269,8 @@ class Ask(ExecutedRecord):
     reminders_left: int = 0
     votes: Annotated[tuple[StoredVote, ...], stored_as("ballots")] = ()
     # The keys of messages that can no longer vote, and how often a vote has been withdrawn or changed.
-    retracted: tuple[str, ...] = ()
-    vote_changes: int = 0
+    retracted: tuple[str, ...] = unless_empty(())
+    vote_changes: int = unless_empty(0)
 
     accepted: Accepted | None = Field(default=None, repr=False)
     outcome: TaggedOutcome | None = Field(default=None, repr=False)
@@ -279,13 +279,13 @@ class Ask(ExecutedRecord):
     settled_by: str | None = None
     settled_in: int | None = None
     # The files of the reply that were still only on the platform when it had to be made.
-    unfetched: tuple[InboundFile, ...] = Field(default=(), exclude_if=lambda files: not files)
+    unfetched: tuple[InboundFile, ...] = unless_empty(())
 
     waiters: tuple[Waiter, ...] = ()
     # A digest of the workflow task or the turn that started it, if one waits for its outcome.
     started_for: str | None = None
     # The signals of the processes that wait for this ask among many others.
-    signals: tuple[str, ...] = Field(default=(), exclude_if=lambda signals: not signals)
+    signals: tuple[str, ...] = unless_empty(())
     # True once the outcome has been passed to everyone who waits for it.
     told: bool = False
     notes: tuple[Note, ...] = ()

@@ -1,18 +1,22 @@
 """How a delivery moves from queued to posted, or fails."""
 
+from typing import TYPE_CHECKING
+
 from askwire._rules import limits
 from askwire._rules.asks import accept, expire, retract
 from askwire._rules.asks.ask import Answer, Ask
 from askwire._rules.asks.judge import judge
 from askwire._rules.asks.refusals import Refusal
 from askwire._rules.chats.chat import Chat, Failure, Posted
-from askwire._rules.config.config import ChatSettings
+
+if TYPE_CHECKING:
+    from askwire._rules.config.config import ChatSettings
 
 MAX_HELD_ANSWERS = 20
 _MAX_SHARE_PAUSE_S = 30
 
 
-def routed(ask: Ask, index: int, chat: Chat, settings: ChatSettings) -> Ask:
+def routed(ask: Ask, index: int, chat: Chat, settings: "ChatSettings") -> Ask:
     """Record the chat that a delivery's target names."""
     any_message = ask.deliveries[index].any_message or settings.any_message
     return ask.with_delivery(index, chat=chat, any_message=any_message, bots=settings.bots)

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from askwire._rules.model import Model
+from askwire._rules.model import Model, unless_empty
 
 
 class Chat(Model):
@@ -13,7 +13,7 @@ class Chat(Model):
     thread: str | None = None
     direct: bool = False
     # True if nothing that is typed here reaches the bot, as in a Telegram broadcast channel.
-    buttons_only: bool = False
+    buttons_only: bool = unless_empty(False)
     # Its other spellings, without the platform: "#ops", a user's id, an e-mail address, a thread's parent.
     names: tuple[str, ...] = ()
     # True if it may have an e-mail address or an @name that the platform would not tell.

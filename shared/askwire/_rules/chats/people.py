@@ -10,7 +10,7 @@ from askwire._rules import limits
 from askwire._rules.chats import targets
 from askwire._rules.chats.inbound import Sender
 from askwire._rules.fields import one_or_many
-from askwire._rules.model import Model
+from askwire._rules.model import Model, unless_empty
 
 
 def parse_person(text: str) -> tuple[str, str]:
@@ -66,9 +66,9 @@ class Audience(Model):
     # For a quorum: account id -> the one person behind several accounts.
     owners: dict[str, str] = Field(default_factory=dict)
     # For a warning: the first few inactive accounts whose owners were added to `excluded`.
-    stale: tuple[str, ...] = ()
+    stale: tuple[str, ...] = unless_empty(())
     # For a warning: the first few excluded people who have no known account on some platform asked.
-    unlinked: tuple[str, ...] = Field(default=(), exclude_if=lambda people: not people)
+    unlinked: tuple[str, ...] = unless_empty(())
     # The platforms that `excluded` and `owners` cover, or None for all. If the config later moves an
     # escalation to another platform, nobody there can be recognised, so nobody there may answer.
     platforms: tuple[str, ...] | None = None
