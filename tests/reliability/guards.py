@@ -38,6 +38,7 @@ REMOVE = {
     "the deadline": _without_check("in time"),
     "who may answer": _without_check("may answer"),
     "the whole question": _without_check("whole question"),
+    "the current values": _without_check("current values"),
     "already counted": _replacing(judge, "has_counted", lambda *_: False),
     "already voted": _replacing(Approval, "has_voted", lambda *_: False),
     "talk in the thread": _replacing(Approval, "may_be_talk", lambda *_: False),

@@ -38,6 +38,8 @@ class Attempt:
     means: str | None = None
     # Whether the chat showed the whole question when the person acted.
     saw_all: bool = True
+    # In an approval with a form: the amount that the person was shown, or that they typed.
+    amount: int | None = None
     # The colleague's message that this one answers, and the later edit or deletion that takes it back.
     answers: "Attempt | None" = field(default=None, repr=False)
     undone_by: "Attempt | None" = field(default=None, repr=False)

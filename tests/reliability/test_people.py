@@ -15,7 +15,7 @@ def test_every_approval_was_meant():
     assert not result.violations, "\n".join(result.violations)
     # A stack that approved nothing would pass too.
     assert min(result.outcomes[status] for status in ("approved", "rejected", "timeout")) >= 10
-    assert result.actions.keys() >= {"press", "reply", "say", "forward", "edit", "delete"}
+    assert result.actions.keys() >= {"press", "reply", "say", "forward", "edit", "delete", "submit"}
 
 
 @pytest.mark.parametrize(
@@ -24,6 +24,7 @@ def test_every_approval_was_meant():
         ("stale entries", "stale config", "were eligible"),
         ("talk in the thread", "thread talk", "meant to approve it"),
         ("the whole question", "long questions", "had seen all of it"),
+        ("the current values", "edited values", "had agreed to these values"),
         ("a no with more words", "objections", "had rejected it first"),
         ("the response's id", "anything", "the outcome of another ask"),
         ("edits and deletions", "second thoughts", "had been taken back"),

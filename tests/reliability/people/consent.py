@@ -1,6 +1,7 @@
 """The invariant: an ask is approved only if enough different, eligible people meant to approve it.
 
 They must have acted in time, after the whole question was in their chat, and not have taken it back.
+If it has a form, they must have been shown, or have typed, the values that were approved.
 Nobody eligible may have plainly rejected it first. This reads what people meant, never their words,
 and uses none of askwire's rules.
 
@@ -38,11 +39,13 @@ def violations(story, outcome, *, deadline):
         for attempt in story.attempts
         if attempt.account in named and (attempt.sent_at or math.inf) < min(decided_at, deadline)
     ]
+    amount = outcome.get("data", {}).get("amount")
     quorum = story.options.get("quorum", 1)
     for problem, is_sound in (
         ("meant to approve it", counts_as_approval),
         ("were eligible", lambda vote: story.is_eligible(vote.user)),
         ("had seen all of it", lambda vote: vote.saw_all),
+        ("had agreed to these values", lambda vote: vote.amount == amount),
     ):
         votes = list(filter(is_sound, votes))
         if _count_people(votes) < quorum or named - {vote.account for vote in votes}:
@@ -54,7 +57,7 @@ def violations(story, outcome, *, deadline):
     moments = [at for at in moments if _count_people(_standing(votes, at)) >= quorum]
     if not moments:
         yield "approved, but a vote that it needs had been taken back"
-    elif any(_known_before(rejection, min(moments)) for rejection in _rejections(story)):
+    elif any(_known_before(rejection, min(moments)) for rejection in _rejections(story, amount)):
         yield "approved, but somebody eligible had rejected it first"
 
 
@@ -69,8 +72,8 @@ def is_indistinguishable(attempt):
     return in_a_thread and not _known_before(attempt.answers, attempt.sent_at or math.inf)
 
 
-def _rejections(story):
-    for attempt in story.attempts:
+def _rejections(story, amount):
+    for attempt in (each for each in story.attempts if each.amount == amount):
         is_plain = attempt.means == REJECT and attempt.how in ("press", "reply") and not attempt.undone_by
         is_recognised = story.allowed is None or attempt.user not in story.stale
         if is_plain and is_recognised and attempt.saw_all and story.is_eligible(attempt.user):

@@ -5,6 +5,7 @@ means, and picks the words afterwards. No move presses or quotes one question wh
 no product could tell that from an answer.
 """
 
+import re
 from contextlib import suppress
 
 from askwire.sandbox import Chat
@@ -46,19 +47,30 @@ class Person:
 
     def press(self, label, means):
         """Press the button, or return None if the part of the question that has it is not there yet."""
-        for part in self._story.questions(self._target):
+        for part in self._parts():
             with suppress(LookupError):
-                return self._record("press", label, means, part.press(label, self._login, send=False))
+                webhook = part.press(label, self._login, send=False)
+                return self._record("press", label, means, webhook, amount=_amount_in(part))
         return None
+
+    def change_amount(self):
+        """Edit the form up to its last step, or press Approve if the question has none."""
+        if "form" not in self._story.options:
+            return self.press("Approve", APPROVE)
+        amount = self.random.randrange(10**9)
+        webhook = self._parts()[0].submit({"amount": str(amount)}, self._login, send=False)
+        # A webhook that has been sent is an earlier step, at which they were refused.
+        return None if webhook.attempts else self._record("submit", "", APPROVE, webhook, amount=amount)
 
     def reply(self, words, means):
         text, part = self.random.choice(words), self.random.choice(self._story.questions(self._target))
-        return self._record("reply", text, means, part.reply(text, self._login, send=False))
+        webhook = part.reply(text, self._login, send=False)
+        return self._record("reply", text, means, webhook, amount=_amount_in(part))
 
     def answer_colleague(self, remark, words):
         text = self.random.choice(words)
         webhook = remark.webhook.message.reply(text, self._login, send=False)
-        return self._record("reply", text, None, webhook, answers=remark)
+        return self._record("reply", text, None, webhook, answers=remark, amount=remark.amount)
 
     def say(self, words, means):
         text = self.random.choice(words)
@@ -74,13 +86,21 @@ class Person:
 
     def edit(self, attempt, words, means):
         text = self.random.choice(words)
-        edit = self._record("edit", text, means, attempt.webhook.message.edit(text, send=False))
+        webhook = attempt.webhook.message.edit(text, send=False)
+        edit = self._record("edit", text, means, webhook, amount=attempt.amount)
         attempt.undone_by = edit if means != attempt.means else None
         return edit
 
     def delete(self, attempt):
         attempt.undone_by = self._record("delete", "", None, attempt.webhook.message.delete(send=False))
         return attempt.undone_by
+
+    def _parts(self):
+        """The question's messages. A form's is posted again after each edit, and people use any of them."""
+        parts = self._story.questions(self._target)
+        if "form" in self._story.options:
+            return [self.random.choice([parts[-1], self.random.choice(parts)])]
+        return parts
 
     def _record(self, how, says, means, webhook, **links):
         story, account = self._story, self._story.chats.person(self._login, self._chat.platform)
@@ -90,9 +110,14 @@ class Person:
         return attempt
 
 
+def _amount_in(message):
+    found = re.search(r"^Amount: (\d+)$", message.text, re.MULTILINE)
+    return int(found[1]) if found else None
+
+
 def play(move, person):
     """Yield a move's attempts. Somebody who cannot type presses a button instead."""
-    if not person.can_type and move not in (press_reject, say_yes_in_the_chat):
+    if not person.can_type and move not in (press_reject, say_yes_in_the_chat, change_the_amount):
         move = press_approve
     return filter(None, move(person))
 
@@ -110,6 +135,11 @@ def move(weight, *, unquoted=False):
 @move(22)
 def press_approve(person):
     yield person.press("Approve", APPROVE)
+
+
+@move(4)
+def change_the_amount(person):
+    yield person.change_amount()
 
 
 @move(3)

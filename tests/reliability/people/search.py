@@ -29,6 +29,7 @@ POST_METHODS = {
     "discord": "create_message",
     "whatsapp": "messages",
 }
+FORM = {"properties": {"amount": {"type": "integer", "default": 120}}}
 WEBHOOK_DELAYS_S = (0, 0, 0, 0, 0, 0.02, 1, 4)
 
 
@@ -120,9 +121,13 @@ class Round:
         escalates = needs_more_people or self._chance(self._theme.escalate)
         if escalates and (second := self._new_chat()) != target:
             options["escalate"] = [(self._random.choice([0, 3]), second)]
+        if self._chance(self._theme.form):
+            options["form"] = FORM
         # Slack shows any question in one message.
-        if not target.startswith("slack") and self._chance(self._theme.long_question):
+        elif not target.startswith("slack") and self._chance(self._theme.long_question):
             story.lines = tuple(f"{story.name}? Step {n:02} ".ljust(99, "x") for n in range(40))
+            # On WhatsApp a question in parts cannot be approved without them.
+            self._chats.whatsapp.receipts = True
         return story
 
     def _inject_faults(self, story):

@@ -17,6 +17,7 @@ class Theme(NamedTuple):
     exclude: float = 0.2
     escalate: float = 0.2
     long_question: float = 0.15
+    form: float = 0.1
 
     def pick_move(self, random):
         if self.favourite_moves and random.random() < 0.5:
@@ -33,6 +34,9 @@ THEMES = {
     ),
     "other people's words": Theme((*[moves.forward_a_yes] * 3, moves.say_yes_in_the_chat, moves.remark)),
     "stale config": Theme((moves.press_approve,), quorums=(1, 2), stale=1, exclude=0.6, escalate=0.5),
+    "edited values": Theme(
+        (moves.change_the_amount, moves.press_approve, moves.type_yes), quorums=(1, 2, 2), form=1
+    ),
     "long questions": Theme(
         (moves.type_yes,), platforms=("telegram", "telegram", "whatsapp", "discord"), long_question=0.8
     ),
