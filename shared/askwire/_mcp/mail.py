@@ -179,6 +179,7 @@ class Asked(Result):
     id: str = Field(description="The question's message id.")
     status: Literal["reply", "timeout", "undelivered", "no_route", "cancelled"]
     reply: Message | None = Field(description="Null unless the status is reply.")
+    data: dict[str, Any] | None = Field(default=None, description="A form's values, checked and complete.")
     detail: str | None = None
 
     @property
@@ -219,7 +220,7 @@ async def ask(call: Call, given: Question) -> Asked:
         except Unavailable as error:
             advice = _wording.of_failed_ask(error)["detail"]
             raise Unavailable(f"{advice} {_MAY_COME_AS_MAIL.format(id=id)}" if id else advice) from error
-    return Asked(id=id, status=state.status, reply=reply, detail=_detail(state, id))
+    return Asked(id=id, status=state.status, reply=reply, data=state.data, detail=_detail(state, id))
 
 
 def _one_agent(to: str) -> str:
