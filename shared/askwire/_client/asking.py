@@ -64,7 +64,8 @@ class Asking:
     ) -> Reply:
         """Use an approval, once. Raises `NotApproved` unless it was given at this gate, for this subject.
 
-        A repeat with the same `key` succeeds again, for as long as the approval is valid.
+        A repeat with the same `key` succeeds again, for as long as the approval is valid. If it has a
+        form, act on the reply's `data`: an approver may have edited the values, and the subject stays.
         """
         return self._calls.redeem(id, gate, subject, key)
 
