@@ -147,6 +147,13 @@ def test_it_cannot_show_a_correlation_id_in_telegrams_italics(world):
     assert styled(message) == set()
 
 
+@everywhere
+def test_a_stray_mark_does_not_pair_with_a_styles_own(world, target):
+    (message,) = send(world, target, "Delete \\*.log **now**")
+
+    assert message.text == "Delete *.log now"
+
+
 def test_an_approval_refuses_it(world):
     with pytest.raises(RequestError, match="markdown: an approval's text is shown exactly as it is"):
         world.client.start("slack", "**Deploy?**", approval=True, markdown=True)

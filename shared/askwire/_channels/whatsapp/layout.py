@@ -30,6 +30,8 @@ _FENCES_UNITS = 2 * len(_FENCE)
 # A quote or a list item. An app may start a new line at any of these separators.
 _LINE_MARK = re.compile(r"(?:\A|[\n\r\u2028\u2029])[^\S\n\r\u2028\u2029]*[>*-]\s")
 _MARKUP = re.compile(rf"(?<![^\W_])([*_~`])\S.*\1|```|{_LINE_MARK.pattern}")
+# It could pair with one of the marks that a style adds.
+_OPENING_MARK = re.compile(r"(?<![^\W_])[*_~]\S")
 # A word that is an address, and holds nothing that could start a style.
 _ADDRESS = re.compile(r"((?<!\S)\(?https?://(?:[^\s`*(]|\((?![_~]))+(?!\S))")
 
