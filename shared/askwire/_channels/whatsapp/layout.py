@@ -167,7 +167,8 @@ def _styled_line(line: str, spans: Sequence[Span]) -> str:
     """Return a line with its styles, or without them if its own characters could be read as marks."""
     spans = [span for span in spans if _can_be_marked(line, span)]
     outside_code = "".join("code" if style is Style.CODE else text for text, style in runs(line, spans))
-    if "`" in line or _LINE_MARK.search(line) or _MARKUP.search(_ADDRESS.sub("address", outside_code)):
+    words = _ADDRESS.sub("address", outside_code)
+    if "`" in line or _LINE_MARK.search(line) or _MARKUP.search(words) or _OPENING_MARK.search(words):
         return literal(line)
     return "".join(marked(text, style, _MARKS) if style else text for text, style in runs(line, spans))
 
