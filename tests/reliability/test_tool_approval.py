@@ -174,6 +174,37 @@ def test_a_grant_ends_after_20_calls_however_many_race(desk):
     assert "No longer allowed: 20 of 20 calls used" in desk.grant().text
 
 
+def test_the_last_call_under_a_grant_starts_no_other_grant(desk):
+    drop = desk.guard(grants=True)
+    desk.press(desk.call(drop, "first"), ALLOW)
+    for number in range(grants.MAX_CALLS):
+        desk.call(drop, f"t{number}")
+
+    assert desk.call(drop, "one more") is not None
+    assert len(desk.ran) == 1 + grants.MAX_CALLS
+
+
+def test_a_call_that_is_redeemed_after_the_revocation_starts_no_other_grant(desk):
+    desk.guard()
+
+    def start():
+        request = {"target": "slack:#ops", "text": "Run?", "subject": "s", "tool": {"name": "t", "run": "1"}}
+        calls = desk.client._calls
+        return calls.start(calls.prepare("approve", request, blocking=False))[0]
+
+    first = start()
+    desk.time.sleep(3)
+    desk.press(desk.chat.messages[-1], ALLOW)
+    desk.client.redeem(first.id, subject="s")
+    desk.time.sleep(3)
+    covered = start()
+
+    desk.press(desk.grant(), "Revoke")
+    desk.client.redeem(covered.id, subject="s")
+
+    assert start().status == "pending"
+
+
 def test_a_grant_ends_after_30_minutes(desk):
     drop = desk.guard(grants=True)
     desk.press(desk.call(drop, "a"), ALLOW)

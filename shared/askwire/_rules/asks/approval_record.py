@@ -72,7 +72,7 @@ def of(ask: Ask) -> dict[str, Any]:
         "redeemed_at": used and timestamp(used.at),
         "redeemed_by": used and used.caller,
         "tool": ask.tool and ask.tool.name,
-        "grant": ask.ref if grants.was_given(ask) and not used_grant else used_grant,
+        "grant": ask.ref if grants.was_given(ask) else used_grant,
     }
 
 

@@ -46,8 +46,13 @@ def key_of(scope: str) -> str:
 
 
 def was_given(ask: Ask) -> bool:
-    """Return whether everyone who approved also allowed the later calls, which need the quorum too."""
-    return ask.state.approved and is_offered(ask) and all(vote.grants for vote in ask.votes)
+    """Return whether everyone who approved also allowed the later calls, which need the quorum too.
+
+    A call that a grant approved has copies of that grant's votes. It gives no grant, or none would ever end.
+    """
+    outcome = ask.state
+    by_people = isinstance(outcome, Reply) and outcome.approved and outcome.grant is None
+    return by_people and is_offered(ask) and all(vote.grants for vote in ask.votes)
 
 
 def given_by(approval: Ask, *, id: str, now: float) -> Ask | None:
