@@ -10,6 +10,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from askwire._store import asks as stored_asks
+from askwire._store.compare_and_swap import stamped
 from askwire._store.table import Put
 from askwire.sandbox import Sandbox
 from tests.benchmarks import asks
@@ -41,7 +42,7 @@ def _wait_on_copies(box, waiter, ask, count):
     """Wait on copies of one real ask, since asking so many would take minutes."""
     copies = [ask.but(id=secrets.token_hex(16)) for _ in range(count)]
     for batch in (copies[start : start + 100] for start in range(0, count, 100)):
-        box._stack.table.put_all([Put(stored_asks._item(each)) for each in batch])
+        box._stack.table.put_all([Put(stamped(stored_asks._item(each), each)) for each in batch])
         for each in batch:
             waiter.send(each.id)
         refs = [each.ref for each in batch]
