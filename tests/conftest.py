@@ -25,7 +25,8 @@ def pytest_collection_modifyitems(config, items):
     for item in items:
         if "sandbox" in item.fixturenames and not item.get_closest_marker("xdist_group"):
             item.add_marker(pytest.mark.xdist_group(item.module.__name__))
-    items.sort(key=lambda item: not item.get_closest_marker("long"))
+    # The shortest tests come last, so that the workers finish together.
+    items.sort(key=lambda item: (not item.get_closest_marker("long"), not item.get_closest_marker("slow")))
 
 
 def _is_quick(item):
@@ -37,6 +38,7 @@ def _is_quick(item):
 def pytest_collection_finish():
     # The tests import many large libraries, which every garbage collection would walk again.
     gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -9,8 +9,8 @@ from types import SimpleNamespace
 
 import yaml
 from botocore.exceptions import ClientError
-from ministack.services import dynamodb
 
+from tests.reliability.sim import tables
 from tests.reliability.sim.faults import Call
 from tests.reliability.sim.machine import ROOT, TaskFailed
 
@@ -40,7 +40,7 @@ class Aws:
         self.told = defaultdict(list)
         self.published_at = {}
         self.denied = set()
-        dynamodb.reset()
+        tables.reset()
         for resource in RESOURCES.values():
             if resource["Type"] == "AWS::DynamoDB::Table":
                 table = json.loads(json.dumps(resource["Properties"]).replace("${AWS::StackName}", STACK))
@@ -71,13 +71,12 @@ class Aws:
         return self._door.through(call, effect, lambda _: _error("InternalFailure"))
 
     def _dynamodb(self, operation, request):
-        status, _, body = getattr(dynamodb, f"_{operation}")(request)
-        response = json.loads(body)
-        if status != 200:
+        succeeded, response = tables.call(operation, request)
+        if not succeeded:
             raise _error(response.pop("__type").rpartition("#")[2], **response)
         if operation == "put_item" and request["TableName"] == f"{STACK}-outcomes":
             self.published_at.setdefault(request["Item"]["id"]["S"], self._timeline.now)
-        for record in dynamodb.stream_records_since(f"{STACK}-state", self._position, 1000):
+        for record in tables.stream_records_since(f"{STACK}-state", self._position, 1000):
             self._position += 1
             self._on_record(record, any(_matches(record, pattern) for pattern in _FILTERS))
         return response
