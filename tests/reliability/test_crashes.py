@@ -26,12 +26,14 @@ def perform(flow, fault=None):
 
 
 def ways_to_fail(call):
+    # Dying before this call leaves the same state as dying after the one just before it, which is tried.
+    ways = [how for how in FAILURES if not (how == "die before" and call.follows_a_call)]
     if call.service in PLATFORMS:
         # No adapter repeats a call by itself.
-        return [how for how in FAILURES if how != "repeat"]
+        return [how for how in ways if how != "repeat"]
     # A read has no effect to come before or after.
     is_read = call.operation.startswith(("Get", "BatchGet", "Query"))
-    return [how for how in FAILURES if not is_read or how.endswith("before")]
+    return [how for how in ways if not is_read or how.endswith("before")]
 
 
 @pytest.mark.slow

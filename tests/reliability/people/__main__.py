@@ -13,6 +13,11 @@ from tests.reliability.people.search import ASKS_PER_ROUND, Result, play_round
 MOST_SHOWN = 5
 
 
+def _collect_garbage_rarely():
+    gc.freeze()
+    gc.set_threshold(20_000)
+
+
 def main():
     parser = argparse.ArgumentParser(description="Play approvals with simulated people, and check each one.")
     parser.add_argument("--asks", type=int, default=20_000, help=f"rounded up to rounds of {ASKS_PER_ROUND}")
@@ -22,7 +27,7 @@ def main():
     seeds = range(options.seed, options.seed + math.ceil(options.asks / ASKS_PER_ROUND))
 
     began_at = time.monotonic()
-    with ProcessPoolExecutor(options.jobs, initializer=gc.freeze) as processes:
+    with ProcessPoolExecutor(options.jobs, initializer=_collect_garbage_rarely) as processes:
         result = sum(processes.map(play_round, seeds), Result())
 
     for violation in result.violations[:MOST_SHOWN]:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from greenlet import getcurrent
+
 LATENCY_S = 0.005
 # "repeat": the response is lost, and the SDK sends the request again by itself.
 FAILURES = ("error before", "error after", "die before", "die after", "repeat")
@@ -16,6 +18,8 @@ class Call(NamedTuple):
     function: str
     service: str
     operation: str
+    # Whether it comes straight after a call of the same invocation, with no fault and no other call near.
+    follows_a_call: bool = False
 
     def __str__(self):
         return f"{self.function} {self.service}:{self.operation}"
@@ -45,6 +49,9 @@ class Fault:
         return True
 
 
+_NO_FAULT = Fault("none")
+
+
 class Door:
     """Records each outside call, gives it latency, and applies the first fault that matches it."""
 
@@ -54,11 +61,24 @@ class Door:
         self.faults = []
         # Each is (function, when it began, seconds).
         self.stalls = []
+        self._running = 0
 
     def through(self, call, effect, error):
         """Other tasks run on both sides of the effect. `error(took_effect)` makes the exception."""
+        task = getcurrent()
+        is_alone = not self._running
+        call = call._replace(follows_a_call=is_alone and task.call_ended_at == self._timeline.now)
         self.calls.append(call)
-        fault = next((fault for fault in self.faults if fault.strikes(call)), Fault("none"))
+        fault = next((fault for fault in self.faults if fault.strikes(call)), _NO_FAULT)
+        self._running += 1
+        try:
+            return self._perform(call, fault, effect, error)
+        finally:
+            self._running -= 1
+            undisturbed = is_alone and self.calls[-1:] == [call] and fault is _NO_FAULT
+            task.call_ended_at = self._timeline.now if undisturbed else None
+
+    def _perform(self, call, fault, effect, error):
         self._side(call, fault, "before", error)
         try:
             if fault.how == "repeat":

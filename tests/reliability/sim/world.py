@@ -11,7 +11,7 @@ import threading
 import time
 from collections import defaultdict
 from contextlib import ExitStack, nullcontext, suppress
-from functools import cache
+from functools import cache, lru_cache
 from types import SimpleNamespace
 from urllib.parse import unquote
 
@@ -46,6 +46,8 @@ HANDLERS = {
 }
 AGENT_TIMEOUT_S = 60
 ASYNC_RETRY_PAUSES_S = (60, 120)
+# The runs of a sweep store the same versions, up to their fault.
+_read_ask = lru_cache(256)(Ask.model_validate_json)
 
 
 class World(ExitStack):
@@ -103,6 +105,7 @@ class World(ExitStack):
         services = self._warm[function].pop() if self._warm[function] else self._services(function)
         task, began_at = getcurrent(), self.time.now
         outer, task.function = getattr(task, "function", None), function
+        task.call_ended_at = None
         try:
             result = json.loads(json.dumps(HANDLERS[function](services, event, **context)))
         except Died:
@@ -197,7 +200,7 @@ class World(ExitStack):
 
     def _on_record(self, record, passes_filter):
         if stored := record["dynamodb"].get("NewImage", {}).get("ask"):
-            ask = Ask.model_validate_json(stored["S"])
+            ask = _read_ask(stored["S"])
             self.history[ask.id].append(ask)
         if passes_filter:
             self._batch.append(record)
