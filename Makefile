@@ -18,7 +18,7 @@ unexport PYTHONDONTWRITEBYTECODE
 install = $(BIN)/uv pip install -q -p $(1)/python $(2) || $(1)/python -m pip install -q $(2)
 compile = $(BIN)/uv pip compile -q --no-header --no-annotate $(ARGS)
 
-.PHONY: help demo local test test-frameworks quick lint bench soak people schemas pins check-pins dev sam typescript
+.PHONY: help demo local test test-frameworks quick lint bench soak people schemas pins check-pins dev sam typescript frameworks
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-16s %s\n", $$1, $$2}' Makefile
@@ -32,7 +32,7 @@ local: .venv/.demo ## Run a local stack with your own bot (ARGS=slack for Slack)
 test: dev ## Run the tests (ARGS="-k slack" for some)
 	$(BIN)/pytest -n $(WORKERS) --dist loadgroup $(ARGS)
 
-test-frameworks: dev .venv/.frameworks ## Run the adapters' contract suite against the real agent frameworks
+test-frameworks: dev frameworks ## Run the adapters' contract suite against the real agent frameworks
 	$(BIN)/pytest tests/frameworks $(ARGS)
 
 quick: dev ## Run the tests that need no sandbox, without the long searches
@@ -81,7 +81,9 @@ dev: .venv/.dev ## Install what the tests need
 
 sam: $(BIN)/sam ## Install the SAM CLI, for the template's checks and the deployment tests
 
-typescript: .venv/typescript/node_modules ## Install the TypeScript MCP SDK, for its test (needs Node.js 20+)
+frameworks: .venv/.frameworks ## Install the agent frameworks, for their tests
+
+typescript: .venv/typescript/node_modules ## Install the TypeScript MCP SDK and Slack's types, for their tests (needs Node.js 20+)
 
 $(BIN)/uv:
 	@test -n "$(PYTHON)" || { echo "askwire needs Python 3.11 or later: make PYTHON=/path/to/python"; exit 1; }
@@ -113,7 +115,7 @@ $(BIN)/uv:
 	@$(call install,$@/bin,praisonai-bot==0.1.16) || { rm -rf $@; exit 1; }
 
 .venv/typescript/node_modules: tests/agents/typescript/package-lock.json | $(BIN)/uv
-	@echo "Installing the TypeScript MCP SDK"
+	@echo "Installing the TypeScript MCP SDK and Slack's types"
 	@mkdir -p $(@D) && cp tests/agents/typescript/package*.json $(@D)
 	@cd $(@D) && npm ci --silent --no-audit --no-fund --ignore-scripts
 

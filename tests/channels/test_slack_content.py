@@ -2,7 +2,6 @@
 
 import inspect
 import json
-import os
 import random
 import re
 from pathlib import Path
@@ -57,9 +56,9 @@ def test_every_block_element_and_attachment_field_of_the_sdk_is_classified():
 
 
 def test_every_subtype_and_field_of_slacks_type_definitions_is_classified():
-    if "SLACK_TYPES_DIR" not in os.environ:
-        pytest.skip("needs SLACK_TYPES_DIR, the folder of the npm package @slack/types")
-    dist = Path(os.environ["SLACK_TYPES_DIR"], "dist")
+    dist = Path(__file__).parents[2] / ".venv/typescript/node_modules/@slack/types/dist"
+    if not dist.is_dir():
+        pytest.skip("needs the npm package @slack/types: run `make typescript`")
 
     def declared(file, interface, pattern=r"^    (\w+)\??:"):
         bodies = re.findall(
