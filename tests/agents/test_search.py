@@ -51,6 +51,7 @@ def test_the_best_25_are_returned_with_how_many_matched():
     assert (matches.matched, len(matches.agents), matches.agents[0].name) == (41, 25, "zed")
 
 
+@pytest.mark.slow
 def test_recall_on_the_routing_set(shared):
     assert recall(shared / "routing")[25] >= 0.75
 

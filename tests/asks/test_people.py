@@ -104,6 +104,7 @@ def test_a_bare_message_just_after_the_newer_ask_ended_answers_neither(room):
     assert "just ended" in hints(question.chat)[0]
 
 
+@pytest.mark.slow
 def test_a_late_bare_message_stays_unclear_however_many_asks_came_and_went(room):
     first, question = room.ask("telegram", "First?")
     second, _ = room.ask("telegram", "Second?")

@@ -76,6 +76,7 @@ def on_whatsapp(card):
 @pytest.mark.parametrize(
     ("layout", "draw"), [(discord, on_discord), (telegram, on_telegram), (whatsapp, on_whatsapp)]
 )
+@pytest.mark.slow
 def test_any_question_fits_and_reads_as_written(layout, draw):
     rng = random.Random(6)
     for _ in range(150):
@@ -91,6 +92,7 @@ def test_any_question_fits_and_reads_as_written(layout, draw):
             assert (part.status or "") in shown
 
 
+@pytest.mark.slow
 def test_any_question_fits_a_template_with_200_characters_of_its_own():
     rng, approved = random.Random(7), {("t", "en"): whatsapp_content.Template("x" * 199 + " {{1}}")}
     for _ in range(60):

@@ -48,6 +48,7 @@ def test_slack_emoji_read_as_the_characters_that_were_typed():
 
 @seeded(60)
 @given(st.text("&<>|@#!;ampltg "))
+@pytest.mark.slow
 def test_escaping_for_slack_loses_nothing(text):
     assert markup.as_typed(markup.escape(text)) == text
 

@@ -237,6 +237,7 @@ def test_no_text_can_imitate_the_status_line():
     assert forged == [rich(section({"type": "text", "text": f"Go?\n*{status}*"}))]
 
 
+@pytest.mark.slow
 def test_any_question_fits_and_splits_alike_when_it_has_ended():
     rng = random.Random(3)
     for _ in range(40):

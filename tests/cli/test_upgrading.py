@@ -19,6 +19,7 @@ parameter_overrides = "MaxTimeoutSeconds=\"3600\" LogRetentionDays=\"90\" AlarmT
 """
 
 
+@pytest.mark.slow
 def test_an_upgrade_drops_the_defaults_that_a_guided_deploy_saved(offline):
     offline("init")
     Path("samconfig.toml").write_text(GUIDED)
@@ -57,6 +58,7 @@ def test_the_defaults_are_the_templates():
     assert _app.parameter_defaults() == {name: str(each["Default"]) for name, each in parameters.items()}
 
 
+@pytest.mark.slow
 def test_an_upgrade_keeps_and_names_each_edited_file(offline):
     offline("init")
     untouched = offline("init", "--upgrade", "--json")

@@ -89,6 +89,7 @@ def test_a_missing_region_is_explained_in_json_too(offline, monkeypatch, command
     assert ran.err.startswith("error: No AWS region")
 
 
+@pytest.mark.slow
 def test_init_writes_an_app_and_replaces_only_its_own(offline, tmp_path):
     folder = tmp_path / "my app"
     assert offline("init", "my app", "--stack", "gate").code == 0

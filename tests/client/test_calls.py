@@ -139,6 +139,7 @@ def test_a_mistake_is_named_without_reaching_any_stack(mistake, message):
         mistake(Client())
 
 
+@pytest.mark.slow
 def test_the_client_loads_nothing_that_only_others_need():
     script = (
         "import sys, askwire.integrations.tools; askwire.Client, askwire.AsyncClient; print(*sys.modules)"

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import pytest
 from jsonschema import Draft202012Validator
 
 from askwire._service.entry.api import OPERATIONS
@@ -30,6 +31,7 @@ def checked(call, op, **changes):
     return response
 
 
+@pytest.mark.slow
 def test_the_schemas_are_what_the_models_give():
     written = {path.name: path.read_text() for path in generate.FOLDER.glob("*.json")}
 

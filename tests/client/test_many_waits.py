@@ -120,6 +120,7 @@ def crowd(request, monkeypatch):
 
 
 @pytest.mark.parametrize("crowd", [Client, AsyncClient], indirect=True)
+@pytest.mark.slow
 def test_many_waits_read_one_signal_and_only_the_ended_one_wakes(crowd):
     waits = crowd.wait_for(8)
     crowd.bridge.until(lambda: crowd.bridge.counts["named"] == 8)
@@ -144,6 +145,7 @@ def test_a_few_waits_cost_the_stack_nothing_more(crowd):
     assert crowd.bridge.counts.keys() == {"call", "outcome"}
 
 
+@pytest.mark.slow
 def test_more_endings_than_the_signal_holds_lose_none(crowd):
     waits = crowd.wait_for(RECENT + 3)
     crowd.bridge.until(lambda: crowd.bridge.counts["named"] == len(waits))

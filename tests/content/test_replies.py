@@ -69,6 +69,7 @@ def test_a_file_over_the_limit_gets_a_hint_and_the_ask_stays_open(world, target)
     assert [file.name for file in world.outcome(id).files] == ["receipt.pdf"]
 
 
+@pytest.mark.slow
 def test_the_largest_file_comes_back_in_pieces_that_fit_a_lambda_response(world):
     data = bytes(range(256)) * (MAX_INBOUND_FILE_BYTES // 256)
     id, question = world.ask("telegram", accept_files=True)

@@ -27,6 +27,7 @@ def test_short_content_is_one_message_and_stays_once_it_is_closed(world, target)
 
 
 @everywhere
+@pytest.mark.slow
 def test_a_megabyte_arrives_whole_and_the_message_says_how_much_follows(world, target):
     plan = terraform_plan(24_000)
 
@@ -57,6 +58,7 @@ def test_code_and_fields_ping_nobody_and_cannot_leave_their_place(world, target)
 
 
 @everywhere
+@pytest.mark.slow
 def test_the_most_fields_are_all_shown_however_much_they_need_escaping(world, target):
     fields = {f"{number:02}".ljust(75, "_"): "§*" * 250 for number in range(24)} | {"Last": "\u202e" * 500}
 
@@ -143,6 +145,7 @@ def test_a_whatsapp_file_outside_the_window_is_undelivered(world):
     assert (world.outcome(id).status, nothing) == ("undelivered", None)
 
 
+@pytest.mark.slow
 def test_content_is_written_once_and_kept_out_of_the_record(world):
     plain, _ = world.ask("slack", approval=True, quorum=2)
     assert not world.calls_to("s3")

@@ -49,6 +49,7 @@ def test_an_answer_is_formatted_only_if_its_agent_says_so(room, markdown, text):
 
 
 @everywhere
+@pytest.mark.slow
 def test_40_000_characters_arrive_whole_and_in_order(room, platform):
     text = "\n\n".join(f"**Step{number:04}** {'é' * 85}." for number in range(395)).ljust(40_000, "!")
     room.agents(lambda turn: text, settings={"markdown": True})

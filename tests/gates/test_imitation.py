@@ -93,6 +93,7 @@ def lines_with(mark, text):
 
 
 @pytest.mark.parametrize("markdown", [False, True])
+@pytest.mark.slow
 def test_no_mix_of_marks_makes_a_quote(markdown):
     chance = random.Random(0)
     mixes = ("".join(chance.choices(PIECES, k=chance.randint(2, 9))) + "x" for _ in range(1_500))

@@ -62,6 +62,7 @@ def test_a_wheel_writes_the_same_app_as_the_checkout_and_carries_no_stray_secret
     assert not list(installed.rglob(".env"))
 
 
+@pytest.mark.slow
 def test_every_handler_loads_with_only_the_layer_and_the_runtime_and_no_environment(tmp_path):
     app = _app.write_app(tmp_path / "app").parent
     pinned = re.findall(r"^([\w.-]+)==", _app.LAYER_REQUIREMENTS.read_text(), re.MULTILINE)
@@ -82,6 +83,7 @@ def test_every_handler_loads_with_only_the_layer_and_the_runtime_and_no_environm
     assert channels
 
 
+@pytest.mark.slow
 def test_every_handler_turns_the_collector_back_on_even_if_its_first_invocation_fails():
     handlers = re.findall(r"^\s+Handler: (\w+)\.handler$", _app.TEMPLATE.read_text(), re.MULTILINE)
     code = f"""

@@ -343,6 +343,7 @@ def test_an_agent_gets_all_of_a_long_message_or_none_of_it(stage, parts, passed_
     assert sum("too long for an agent" in text for text in said(chat)) == hints
 
 
+@pytest.mark.slow
 def test_at_most_20_turns_follow_from_one_message_however_they_fan_out(stage):
     def send_twice(turn):
         for text in ("Got it.", "Here is the result."):

@@ -146,6 +146,7 @@ def test_a_sandbox_that_is_not_running_says_how_to_start_it():
         Sandbox().client()
 
 
+@pytest.mark.slow
 def test_without_the_extra_the_error_says_how_to_install_it():
     code = "import sys; sys.modules['nacl'] = sys.modules['ministack'] = None; import askwire.sandbox"
 

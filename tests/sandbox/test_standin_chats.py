@@ -198,6 +198,7 @@ def test_no_webhook_leaves_loopback(monkeypatch):
     assert sent == []
 
 
+@pytest.mark.slow
 def test_fifty_callers_at_once_lose_nothing(rig):
     with ThreadPoolExecutor(50) as pool:
         responses = list(pool.map(lambda number: rig.post("slack", str(number)), range(200)))

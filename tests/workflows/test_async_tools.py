@@ -89,6 +89,7 @@ def test_an_agent_cannot_be_asked_to_approve(module):
         ("send_message", "Nothing was sent"),
     ],
 )
+@pytest.mark.slow
 def test_without_a_region_or_credentials_nobody_was_asked(monkeypatch, module, missing, name, advice):
     monkeypatch.delenv(missing)
 
@@ -99,6 +100,7 @@ def test_without_a_region_or_credentials_nobody_was_asked(monkeypatch, module, m
     assert advice in result["detail"]
 
 
+@pytest.mark.slow
 def test_an_adapter_imports_neither_its_framework_nor_mcp():
     imports = "".join(f"import askwire.integrations.{name}\n" for name in ADAPTERS)
     code = f"{imports}import sys; print(*{{'mcp', 'praisonaiagents'}} & {{*sys.modules}})"

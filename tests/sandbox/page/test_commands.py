@@ -65,6 +65,7 @@ def test_the_sandbox_command_serves_another_process_until_it_is_told_to_stop(tmp
 
 
 @pytest.mark.parametrize("command", ["demo", "sandbox"])
+@pytest.mark.slow
 def test_without_the_extra_a_command_says_how_to_install_it(command):
     code = f"import sys; sys.modules['ministack'] = None; from askwire._cli import main; main([{command!r}])"
 
