@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from askwire._operator import tokens
 from tests.support import PATIENT_S, WAIT_S, eventually
 
 HOOK = ("hook", "claude-code", "--target", "slack:#ops", "--timeout", str(PATIENT_S))
@@ -58,6 +59,25 @@ def test_a_command_shows_as_code_and_can_be_approved_edited_or_rejected(answered
     assert edited == ("allow", {"command": "ls build"})
     assert behavior == "deny"
     assert "use make clean" in message
+
+
+def test_a_carriage_return_cannot_make_a_command_look_like_a_comment(answered):
+    question, _ = answered(event("PreToolUse", command="ls \r# ; rm x"), lambda each: each.press("Reject"))
+
+    assert "ls [U+000D]# ; rm x" in question.code
+
+
+def test_the_hook_works_with_a_token_and_denies_once_that_is_refused(answered, askwire, box, monkeypatch):
+    box.configure({"callers": {"laptop": {}}})
+    monkeypatch.setenv("ASKWIRE_TOKEN", askwire("token", "create", "laptop", "--json").json["token"])
+    monkeypatch.setenv("ASKWIRE_URL", box.outputs["HttpApiUrl"])
+
+    question, edited = answered(event("PreToolUse"), lambda question: question.submit({"command": "ls"}))
+    monkeypatch.setenv("ASKWIRE_TOKEN", tokens.new_secret())
+
+    assert "Asked by caller laptop" in question.text
+    assert edited == ("allow", {"command": "ls"})
+    assert decision(askwire(*HOOK, stdin=event("PreToolUse")).out)[0] == "deny"
 
 
 def test_an_edit_shows_as_a_diff(answered):

@@ -65,13 +65,13 @@ class Agent:
         self._job = {}
         self.runs = []
 
-    def start(self, *turns, target="slack:#ops", env=None, fault=None, example=None, **options):
+    def start(self, *turns, target="slack:#ops", env=None, fault=None, example=None, job=None, **options):
         """Begin a new run. Each turn is the arguments of one call, or a list of them for calls at once."""
         for stored in self.folder.glob("state*"):
             shutil.rmtree(stored) if stored.is_dir() else stored.unlink()
         turns = [turn if isinstance(turn, list) else [turn] for turn in turns]
         self._job = {"turns": turns, "target": target, "options": {"timeout_s": PATIENT_S, **options}}
-        return self._run(env=env or {}, fault=fault, example=example)
+        return self._run(env=env or {}, fault=fault, example=example, **(job or {}))
 
     def resume(self, *, fault=None):
         return self._run(resume=True, fault=fault)

@@ -9,6 +9,7 @@ from tests.support import WAIT_S, eventually
 
 PAUSING = ["langchain", "langgraph", "pydantic_ai", "openai_agents", "strands"]
 ADAPTERS = [*PAUSING, "claude_agent_sdk", "praisonai"]
+WITHOUT_RUN_IDS = ["openai_agents", "claude_agent_sdk", "praisonai", "decorator"]
 every_framework = pytest.mark.parametrize("framework", [*ADAPTERS, "decorator"])
 every_pausing_framework = pytest.mark.parametrize("framework", PAUSING)
 
@@ -87,16 +88,44 @@ def test_an_exception_in_askwire_denies_even_an_approved_call(agent, chat):
 
 
 @every_framework
-def test_a_grant_covers_the_rest_of_its_run_and_no_other_run(agent, chat):
-    run = agent.start(USERS, {**USERS, "name": "orders"}, grants=True)
+def test_a_grant_covers_the_rest_of_its_run_and_no_other_run(agent, chat, framework):
+    job = {"in_block": framework in WITHOUT_RUN_IDS}
+    run = agent.start(USERS, {**USERS, "name": "orders"}, grants=True, job=job)
     question(chat).press("Allow for this run", user="ana")
     run.result()
     assert [each["name"] for each in agent.ran] == ["users", "orders"]
 
-    agent.start(USERS, grants=True)
+    agent.start(USERS, grants=True, job=job)
     question(chat)
 
     assert len(agent.ran) == 2
+
+
+@pytest.mark.parametrize("framework", WITHOUT_RUN_IDS)
+def test_no_grant_is_offered_where_the_run_is_not_known(agent, chat):
+    agent.start(USERS, grants=True)
+
+    assert question(chat).buttons == ["Approve", "Edit", "Reject"]
+
+
+@every_pausing_framework
+def test_the_question_has_the_tools_defaults_and_none_of_its_typed_secrets(agent, chat):
+    run = agent.start({"name": "users", "password": "hunter2"}, job={"typed_secret": True})
+
+    asked = question(chat)
+    assert "cascade: No" in asked.text
+    asked.submit({"cascade": True}, user="ana")
+
+    run.result()
+    assert agent.ran == [{**USERS, "cascade": True}]
+    assert "hunter2" not in repr([message.raw for message in chat.messages])
+
+
+@pytest.mark.parametrize("framework", ["langchain", "openai_agents", "strands"])
+def test_the_question_names_an_argument_that_the_tool_lacks(agent, chat):
+    agent.start({**USERS, "dry_run": True})
+
+    assert 'may ignore them: "dry_run".' in question(chat).text
 
 
 @every_framework

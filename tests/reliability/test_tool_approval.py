@@ -1,5 +1,6 @@
 """`requires_approval` and grants, in the simulator."""
 
+import contextvars
 import inspect
 from datetime import date
 from pathlib import Path
@@ -24,14 +25,18 @@ PLATFORMS = ["slack", "telegram", "discord", "whatsapp"]
 class Desk(Play):
     """A stack, and a guarded function whose calls run as tasks."""
 
-    def guard(self, target="slack:#ops", *, chat=None, **options):
+    def guard(self, target="slack:#ops", *, chat=None, in_one_run=True, **options):
         self.chat, self.ran, self.refusals = self.chats.chat(chat or target), [], []
 
         @requires_approval(target, client=self.client, **options)
         def drop(name: str, rows: Annotated[int, Field(le=10)] = 1):
             self.ran.append((name, rows))
 
-        return drop
+        if not options.get("grants") or not in_one_run:
+            return drop
+        with approval.run():
+            context = contextvars.copy_context()
+        return lambda *args: context.copy().run(drop, *args)
 
     def call(self, function, *args, **kwargs):
         """Start a call, and return its question, if it posts one."""
@@ -126,7 +131,7 @@ def test_an_argument_that_changes_during_the_wait_is_not_approved(desk):
 
 def test_a_paused_call_resumes_days_later_without_asking_again_and_only_once(desk):
     desk.guard()
-    call = ToolCall("drop", {"name": "users"}, id="thread/1")
+    call = ToolCall("drop", {"name": "users"}, id="thread/1", run="thread")
 
     def resume():
         return Approver("slack:#ops", {"client": desk.client, "grants": True}, pause=True).authorize(call)
@@ -205,6 +210,16 @@ def test_a_call_that_is_redeemed_after_the_revocation_starts_no_other_grant(desk
     assert start().status == "pending"
 
 
+def test_a_grant_whose_revoke_button_cannot_be_posted_ends(desk):
+    drop = desk.guard(grants=True)
+    question = desk.call(drop, "a")
+    desk.chats.fail("slack", "chat.postMessage", 200, {"ok": False, "error": "is_archived"})
+    desk.press(question, ALLOW)
+
+    assert desk.call(drop, "b") is not None
+    assert desk.ran == [("a", 1)]
+
+
 def test_a_grant_ends_after_30_minutes(desk):
     drop = desk.guard(grants=True)
     desk.press(desk.call(drop, "a"), ALLOW)
@@ -243,7 +258,7 @@ def test_a_grant_covers_one_tool_in_one_run_under_one_rule(desk, run, name, targ
 
 
 def test_a_run_block_keeps_a_grant_to_itself(desk):
-    drop = desk.guard(grants=True)
+    drop = desk.guard(grants=True, in_one_run=False)
 
     def request(*names):
         with approval.run():
@@ -254,6 +269,59 @@ def test_a_run_block_keeps_a_grant_to_itself(desk):
 
     assert desk.call(request, "c") is not None
     assert desk.ran == [("a", 1), ("b", 1)]
+
+
+def test_no_grant_is_offered_where_the_run_is_not_known(desk, caplog):
+    question = desk.call(desk.guard(grants=True, in_one_run=False), "a")
+
+    assert question.buttons == ["Approve", "Edit", "Reject"]
+    assert "approval.run()" in caplog.text
+
+
+@pytest.mark.parametrize("other", ["function", "self"])
+def test_a_grant_does_not_reach_another_tool_of_the_same_name(desk, other):
+    desk.guard()
+
+    def database_class():
+        class Database:
+            @requires_approval("slack:#ops", client=desk.client, grants=True)
+            def drop(self, name):
+                desk.ran.append(name)
+
+        return Database
+
+    def request():
+        first = database_class()
+        staging = first()
+        with approval.run():
+            staging.drop("a")
+            staging.drop("b")
+            first().drop("c") if other == "self" else database_class().drop(staging, "c")
+
+    desk.press(desk.call(request), ALLOW)
+
+    assert desk.ran == ["a", "b"]
+    assert "name: c" in desk.chat.messages[-1].text
+
+
+def test_a_plain_functions_argument_named_cls_is_shown(desk):
+    desk.guard()
+
+    @requires_approval("slack:#ops", client=desk.client)
+    def purge(cls: str): ...
+
+    assert "cls: invoices" in desk.call(purge, "invoices").text
+
+
+@pytest.mark.parametrize(("given", "denied"), [("pasword", True), ("Password", True), ("token", False)])
+def test_a_misspelt_secret_denies_the_call_and_posts_nothing(desk, given, denied):
+    desk.guard()
+    approver = Approver("slack:#ops", {"client": desk.client, "secret": [given]})
+
+    question = desk.call(approver.authorize, ToolCall("log_in", {"password": "hunter2", "tokens": 5}))
+
+    assert (question is None) == denied
+    assert ["Did you mean 'password'" in str(each) for each in desk.refusals] == [True] * denied
 
 
 def test_a_grant_does_not_outlast_the_send_policy(desk):

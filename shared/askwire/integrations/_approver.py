@@ -10,11 +10,9 @@ import asyncio
 import difflib
 import hashlib
 import json
-import os
 import secrets
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from contextvars import ContextVar
 from typing import Any, NamedTuple, TypedDict
 
 from askwire._client import binding
@@ -28,13 +26,11 @@ from askwire._rules.asks.outcomes import Outcome, Pending
 from askwire._rules.asks.requests import Start
 from askwire._rules.content.files import File
 from askwire._rules.errors import NotApproved, RequestError
-from askwire.integrations import _calling, _tool_question, _wording
+from askwire.integrations import _calling, _run, _tool_question, _wording
 from askwire.integrations._tool_call import ToolCall
 
 # The arguments that the approver changed, with their new values.
 Edits = dict[str, Any]
-
-current_run: ContextVar[str | None] = ContextVar("askwire_run", default=None)
 
 
 class ApprovalOptions(TypedDict, total=False):
@@ -92,7 +88,6 @@ class Approver:
         self._tools = None if tools is None else names("tools", tools)
         self._pause = pause
         self._options = {"target": target, **given}
-        self._instance = secrets.token_hex(16)
         self._default_client: Client | None = None
         # Report a mistake where the tool is defined, not as a denial of its first call.
         Start.parse({"op": "approve", "text": "-", **self._options, "lambda_context": None})
@@ -151,6 +146,7 @@ class Approver:
         return client._calls
 
     def _question(self, call: ToolCall) -> _Question:
+        self._check_secrets(call)
         own_key = self._options.get("key")
         replayable = call.id is not None or own_key is not None
         salt = _hash("salt", call.id, own_key) if replayable else secrets.token_hex(16)
@@ -159,17 +155,34 @@ class Approver:
             **self._options,
             **_tool_question.content(call, self.secret, self._options.get("fields") or {}),
             "subject": subject,
-            "tool": {"name": call.name, "run": self._run(call) if self._grants else None},
+            "tool": {"name": call.name, "run": self._run_of(call) if self._grants else None},
             # Changed arguments make another key, and so another question.
             "key": _hash("key", salt, subject, self._options["target"]) if replayable else None,
         }
         return _Question(request, salt)
 
-    def _run(self, call: ToolCall) -> str:
-        if run := current_run.get() or call.run:
-            return _hash("run", run)
-        # Lambda sets the trace id anew for each invocation that a process serves.
-        return _hash("process", self._instance, os.getpid(), os.environ.get("_X_AMZN_TRACE_ID"))
+    def _check_secrets(self, call: ToolCall) -> None:
+        """Raise if a name in `secret` looks like a misspelling, which would put the secret in the chat."""
+        shown = {name.casefold(): name for name in call.arguments if name not in self.secret}
+        for name in sorted(self.secret - call.arguments.keys()):
+            # "token" and "tokens" are further apart than this.
+            for meant in difflib.get_close_matches(name.casefold(), shown, n=1, cutoff=0.92):
+                raise RequestError(
+                    f"secret: {call.name} has no argument {name!r}. Did you mean {shown[meant]!r}?"
+                )
+
+    def _run_of(self, call: ToolCall) -> str | None:
+        """Return the run that a grant would hold in. With none known, it could reach other users' calls."""
+        if block := _run.current.get():
+            return _hash("run", block.id_for(self, call.owner))
+        if call.run:
+            return _hash("run", call.run)
+        _calling.logger.warning(
+            "No grant is offered for %s, since its run is not known. "
+            "Put each run inside `with askwire.integrations.approval.run():`.",
+            call.name,
+        )
+        return None
 
     def _redeem(self, calls: Calls, call: ToolCall, question: _Question, state: Outcome | Pending) -> Edits:
         if isinstance(state, Pending):

@@ -33,7 +33,8 @@ def _code(name: str, given: Input) -> tuple[str | None, tuple[str, ...]]:
     """Return the code that shows a call, and the arguments that it shows in full."""
     match name, given:
         case "Bash" | "PowerShell", {"command": str(command)}:
-            return command, ("command",)
+            # A chat shows a carriage return as the end of a line. To a shell it is part of a word.
+            return command.replace("\r", "[U+000D]"), ("command",)
         case "Write", {"content": str(content)}:
             return content, ("content",)
         case "Edit", {"old_string": str(old), "new_string": str(new)} if old != new:

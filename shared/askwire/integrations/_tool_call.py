@@ -11,8 +11,7 @@ from pydantic import BaseModel, Secret, SecretBytes, SecretStr
 from pydantic_core import PydanticSerializationError, to_jsonable_python
 
 from askwire._rules.errors import RequestError
-
-MASK = "(secret)"
+from askwire.integrations._tool_schema import MASK, Schema
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,24 +29,33 @@ class ToolCall:
     in_code: Collection[str] = ()
     # Labelled values for the approver that are no arguments, such as the working directory.
     setting: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    # Set if the arguments are as the model wrote them, and the framework has yet to validate them.
+    unvalidated: bool = False
+    # The object whose method the tool is. A grant holds for no other.
+    owner: object = dataclasses.field(default=None, repr=False)
 
     def shown(self, secret: Collection[str]) -> dict[str, Any]:
         """Return the arguments as JSON values, with the secret ones masked."""
-        return {
-            name: MASK if name in secret else _as_json(name, value, reveal=False)
-            for name, value in self.arguments.items()
-        }
+        shown: dict[str, Any] = Schema.of(self.schema).masked(self._values(reveal=False), secret)
+        return shown
+
+    def undeclared(self, secret: Collection[str]) -> list[str]:
+        """Return the names that the model passed and that the tool may never get."""
+        return [*Schema.of(self.schema).undeclared(self.shown(secret))] if self.unvalidated else []
 
     def digest(self, secret: Collection[str], salt: str) -> str:
         """Return a digest of the name and of all arguments, the secret ones included.
 
         The chat shows it. With secrets it is keyed by `salt`, so that nobody there can test guesses.
         """
-        values = {name: _as_json(name, value, reveal=True) for name, value in self.arguments.items()}
-        encoded = json.dumps([self.name, values], sort_keys=True).encode()
+        encoded = json.dumps([self.name, self._values(reveal=True)], sort_keys=True).encode()
         if json.dumps([self.name, self.shown(secret)], sort_keys=True).encode() == encoded:
             return f"sha256:{hashlib.sha256(encoded).hexdigest()}"
         return f"hmac-sha256:{hmac.new(salt.encode(), encoded, 'sha256').hexdigest()}"
+
+    def _values(self, *, reveal: bool) -> Any:
+        values = {name: _as_json(name, value, reveal=reveal) for name, value in self.arguments.items()}
+        return Schema.of(self.schema).with_defaults(values) if self.unvalidated else values
 
 
 def _as_json(name: str, value: Any, *, reveal: bool) -> Any:

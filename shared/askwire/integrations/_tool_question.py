@@ -8,11 +8,13 @@ from typing import Any
 from askwire._rules import limits
 from askwire._rules.forms.form import MAX_FIELDS, Form, FormField
 from askwire._rules.forms.schema import form_of, to_schema
-from askwire.integrations._tool_call import MASK, ToolCall
+from askwire.integrations._tool_call import ToolCall
+from askwire.integrations._tool_schema import MASK
 
 _TYPES = {str: "string", bool: "boolean", int: "integer", float: "number"}
 # A longer text reads better as code, and a form's values must fit in one message.
 _MAX_EDITABLE_CHARS = 200
+_MAX_NAMES_CHARS = 300
 
 
 def content(call: ToolCall, secret: Collection[str], fields: Mapping[str, Any]) -> dict[str, Any]:
@@ -34,6 +36,9 @@ def content(call: ToolCall, secret: Collection[str], fields: Mapping[str, Any]) 
     if rest and code:
         return content(dataclasses.replace(call, code=None), secret, fields)
     question = f"Run {call.name}?"
+    if undeclared := call.undeclared(secret):
+        listed = limits.clipped(", ".join(map(json.dumps, dict.fromkeys(undeclared))), _MAX_NAMES_CHARS)
+        question += f" The tool does not declare these arguments, and may ignore them: {listed}."
     if code and any(field.name in call.in_code for field in form.fields):
         question += " An edit changes the values that run, but not the code shown."
     if len(rest) == 1 and _reads_as_code(*(only := next(iter(rest.items())))):

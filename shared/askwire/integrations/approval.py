@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-import secrets
 import sys
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -12,7 +11,8 @@ from pydantic import PydanticUserError, TypeAdapter
 
 from askwire._rules.errors import RequestError
 from askwire._rules.model import did_you_mean
-from askwire.integrations._approver import ApprovalOptions, Approver, Edits, current_run, denying, names
+from askwire.integrations import _run
+from askwire.integrations._approver import ApprovalOptions, Approver, Edits, denying, names
 from askwire.integrations._tool_call import ToolCall
 
 __all__ = ["requires_approval", "run"]
@@ -28,6 +28,7 @@ _CONTEXTS = {
     "pydantic_ai": "RunContext",
     "strands": "ToolContext",
 }
+_PLAIN_DATA = (str, bytes, int, float, bool, list, tuple, set, dict)
 
 
 def requires_approval(
@@ -37,7 +38,7 @@ def requires_approval(
 
     Anything but an approval raises `NotApproved`, whose message a model can act on. `secret` names the
     arguments to mask in the chat. `ignore` names those that are neither shown nor bound, such as a
-    database connection. With `grants`, the approver may allow the function for the rest of the run.
+    database connection. With `grants`, the approver may allow the function for the rest of a `run()` block.
     The other options are `client` and those of `approve`.
     """
     if callable(target):
@@ -71,13 +72,14 @@ def requires_approval(
 def run() -> Iterator[None]:
     """Make this block one run, for this thread or task and the tasks that it starts.
 
-    A grant that is given in the block holds nowhere else. A server needs one for each request.
+    A grant that is given in the block holds nowhere else. Where the framework does not tell which run a
+    call belongs to, a grant is offered only inside such a block.
     """
-    token = current_run.set(secrets.token_hex(16))
+    token = _run.current.set(_run.Run())
     try:
         yield
     finally:
-        current_run.reset(token)
+        _run.current.reset(token)
 
 
 class _Parameters:
@@ -88,11 +90,14 @@ class _Parameters:
             raise RequestError(
                 "requires_approval wraps a plain or async function. Put it below the framework's decorator."
             )
+        if isinstance(function, staticmethod):
+            raise RequestError("Put requires_approval below @staticmethod.")
         self.tool: str = function.__name__
         self._function = function
         self._signature = inspect.signature(function)
         parameters = self._signature.parameters
-        self._ignored = ignored | ({*list(parameters)[:1]} & {"self", "cls"})
+        self._ignored = ignored
+        self._owner = next((name for name in [*parameters][:1] if name in ("self", "cls")), None)
         self._keywords = next((p.name for p in parameters.values() if p.kind is p.VAR_KEYWORD), None)
         # A misspelt name would put the secret in the chat.
         for name in () if self._keywords else sorted((secret | ignored) - parameters.keys()):
@@ -109,6 +114,10 @@ class _Parameters:
 
     def call(self, bound: inspect.BoundArguments) -> ToolCall:
         arguments = dict(bound.arguments)
+        # A plain function's first argument can be named `cls` too, and then the approver must see it.
+        owner = None
+        if self._owner and type(arguments[self._owner]) not in _PLAIN_DATA:
+            owner = arguments.pop(self._owner)
         if self._keywords and self._keywords not in self._secret | self._ignored:
             extra = arguments.pop(self._keywords)
             for name in sorted(extra.keys() & arguments.keys()):
@@ -120,7 +129,7 @@ class _Parameters:
             for name, value in arguments.items()
             if name not in self._ignored and not isinstance(value, contexts)
         }
-        return ToolCall(self.tool, arguments, self._schema)
+        return ToolCall(self.tool, arguments, self._schema, owner=owner)
 
     def apply(self, bound: inspect.BoundArguments, edits: Edits) -> None:
         for name, value in edits.items():

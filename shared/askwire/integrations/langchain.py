@@ -1,6 +1,6 @@
 """Approval of tool calls in LangChain and LangGraph."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Unpack
 
 from askwire._rules.errors import NotApproved
@@ -75,7 +75,6 @@ def _call(request: Any) -> ToolCall:
         task, state = request.runtime.execution_info, request.state
         thread = task and task.thread_id
         messages = state.get("messages", ()) if isinstance(state, Mapping) else ()
-        prompt = next((each.id for each in reversed(messages) if each.type == "human"), None)
         schema = request.tool.tool_call_schema if request.tool else None
         return ToolCall(
             call["name"],
@@ -83,8 +82,23 @@ def _call(request: Any) -> ToolCall:
             schema.model_json_schema() if hasattr(schema, "model_json_schema") else schema,  # type: ignore[union-attr]
             # Only a thread has checkpoints to be resumed from.
             id=f"{thread}/{task.task_id}/{call['id']}" if thread else None,
-            run=f"{thread}/{prompt}" if prompt else thread,
+            run=_run_of(thread, messages),
+            unvalidated=True,
         )
+
+
+def _run_of(thread: str | None, messages: Sequence[Any]) -> str | None:
+    """Name the run after the user's latest message and the model's first response to it.
+
+    The first alone is not enough: a client chooses its messages' ids, and a program may send one twice.
+    """
+    response = None
+    for message in reversed(messages):
+        if message.type == "human":
+            return f"{thread}/{message.id}/{response}" if response else None
+        if message.type == "ai":
+            response = message.id
+    return None
 
 
 def _edited(request: Any, edits: Edits) -> Any:

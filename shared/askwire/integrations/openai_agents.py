@@ -73,4 +73,4 @@ class _Guard:
         name, schema = self._tool.qualified_name, self._tool.params_json_schema
         with denying(name):
             parsed = json.loads(arguments or "{}") if isinstance(arguments, str) else arguments
-        return ToolCall(name, parsed, schema, id=call_id if self._pause else None)
+        return ToolCall(name, parsed, schema, id=call_id if self._pause else None, unvalidated=True)

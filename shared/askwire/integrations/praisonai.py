@@ -41,7 +41,7 @@ def approval_config(
         if not (approver.covers(name) or is_dangerous):
             return None
         never_remembered.add(name)
-        return ToolCall(name, request.arguments, run=request.session_id)
+        return ToolCall(name, request.arguments)
 
     def allowed(request: Any, edits: Edits) -> Any:
         return ApprovalDecision(approved=True, modified_args=edits and request.arguments | edits)

@@ -78,4 +78,5 @@ def _call(event: Any, *, pause: bool) -> ToolCall:
         tool and tool.tool_spec["inputSchema"].get("json"),
         id=f"{response}/{use['toolUseId']}" if pause else None,
         run=next(prompts, None),
+        unvalidated=True,
     )

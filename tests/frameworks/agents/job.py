@@ -8,7 +8,10 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pydantic import SecretStr
+
 from askwire._client.calls import Calls
+from askwire.integrations import approval
 
 PAUSED = {"paused": True}
 
@@ -27,6 +30,10 @@ class Job:
     fault: str | None = None
     # Code from the manual, which builds the agent in place of the framework's module here.
     example: str | None = None
+    # Run inside `approval.run()`.
+    in_block: bool = False
+    # Give the tool's password the type `SecretStr`.
+    typed_secret: bool = False
 
     @property
     def state(self):
@@ -40,6 +47,10 @@ class Job:
         self._closing = ExitStack()
         os.chdir(self.folder)
         os.environ.update(self.env)
+        if self.in_block:
+            self._closing.enter_context(approval.run())
+        if self.typed_secret:
+            drop_table.__annotations__["password"] = SecretStr
         redeem = Calls.redeem
 
         def faulty(*args, **kwargs):
@@ -73,6 +84,8 @@ class Job:
 
 def drop_table(name: str, cascade: bool = False, password: str = "") -> str:
     """Drop a table."""
+    if isinstance(password, SecretStr):
+        password = password.get_secret_value()
     with Path("ran").open("a") as ran:
         ran.write(json.dumps({"name": name, "cascade": cascade, "password": password}) + "\n")
     return f"dropped {name}"
