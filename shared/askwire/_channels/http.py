@@ -1,5 +1,6 @@
 """One HTTP call to a platform, with its failures sorted by whether the call can have taken effect."""
 
+import io
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -83,15 +84,16 @@ def download(platform: str, url: str, *, headers: Mapping[str, str] | None = Non
     """Download a person's file, and stop at the size limit. No redirect is followed."""
     import httpx
 
-    data, give_up_at = bytearray(), time.monotonic() + _LONGEST_DOWNLOAD_S
+    # Unlike a bytearray, this gives its bytes without a copy.
+    data, give_up_at = io.BytesIO(), time.monotonic() + _LONGEST_DOWNLOAD_S
     try:
         with _client().stream("GET", url, headers=headers, timeout=LOOKUP_TIMEOUT_S) as response:
             if (status := response.status_code) != 200:
                 kind = Transient if status == 429 or status >= 500 else Rejected
                 raise kind(f"{platform} did not return the file (HTTP {status}).")
             for chunk in response.iter_bytes():
-                data += chunk
-                if len(data) > limits.MAX_INBOUND_FILE_BYTES:
+                data.write(chunk)
+                if data.tell() > limits.MAX_INBOUND_FILE_BYTES:
                     raise FileTooLarge
                 if time.monotonic() > give_up_at:
                     raise Transient(f"{platform} sent the file too slowly.")
@@ -99,7 +101,7 @@ def download(platform: str, url: str, *, headers: Mapping[str, str] | None = Non
         raise Rejected(f"{platform} gave no usable address for the file.") from None
     except httpx.HTTPError as error:
         raise Transient(f"{platform} did not return the file ({type(error).__name__}).") from None
-    return bytes(data)
+    return data.getvalue()
 
 
 @cache
