@@ -52,17 +52,23 @@ class AsAgent(Request):
 
 
 class GetAgent(Request):
+    """Look up one agent by its name."""
+
     op: Literal["get_agent"]
     name: AgentName
 
 
 class ListAgents(Request):
+    """A page of the directory, in order of name. The last page has no `cursor`."""
+
     op: Literal["list_agents"]
     limit: Limit = PAGE
     cursor: AgentName | None = None
 
 
 class SearchAgents(Request):
+    """The agents whose names and bios fit the query, best first."""
+
     op: Literal["search_agents"]
     query: Annotated[str, limited(4_000)]
 
@@ -98,6 +104,8 @@ class ReadConversation(Request):
 
 
 class GetMessageStatus(Request):
+    """Whether a message that this agent sent or received has been read."""
+
     op: Literal["message_status"]
     agent_key: AgentKey
     id: MessageId

@@ -20,6 +20,13 @@ class Vote(Model):
     at: datetime
 
 
+Votes = Annotated[
+    tuple[Vote, ...] | None,
+    Field(description="Only for an approval: its votes, each with `by`, `approved` and `at`."),
+]
+_FROM = "The target as the caller wrote it, or the escalation's target if the answer came there."
+
+
 class Result(Model):
     model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
 
@@ -39,10 +46,12 @@ class Result(Model):
 
 class AskState(Result):
     status: str
-    id: str
-    deadline: datetime
-    approved: bool = False
-    detail: str | None = None
+    id: str = Field(description="The ask's id. It lets a caller read the ask, so it never appears in a chat.")
+    deadline: datetime = Field(description="When the ask times out.")
+    approved: bool = Field(default=False, description="True only for an explicit approval.")
+    detail: str | None = Field(
+        default=None, description="An explanation in plain words, such as why the ask was not delivered."
+    )
     gate: str | None = Field(default=None, description="The gate that it was asked at.")
     subject: str | None = Field(default=None, description="What it is about, as the caller named it.")
     caller: str | None = Field(default=None, description="The named caller that asked.")
@@ -52,7 +61,7 @@ class AskState(Result):
     edited: bool = Field(
         default=False,
         exclude_if=lambda edited: not edited,
-        description="Present if the approved values differ from those that the caller gave.",
+        description="True if the approved values differ from the caller's. The JSON has it only then.",
     )
 
     def parse(self, model: type[M]) -> M:
@@ -75,25 +84,32 @@ class Reply(AskState):
     """Answered in time. A rejection is a reply too."""
 
     status: Literal["reply"] = "reply"
-    from_: str = Field(validation_alias="from", serialization_alias="from")
-    text: str
-    by: Person
-    at: datetime
-    choice: str | None = None
-    reason: str | None = Field(default=None, description="Why, if the person who rejected said.")
+    from_: str = Field(validation_alias="from", serialization_alias="from", description=_FROM)
+    text: str = Field(description="The answer.")
+    by: Person = Field(
+        description="Who answered, or who cast the last vote. `id` identifies them, and `name` is only for "
+        "display."
+    )
+    at: datetime = Field(description="When the answer came.")
+    choice: str | None = Field(default=None, description="The label that was picked.")
+    reason: str | None = Field(default=None, description="The reason that the person gave for a rejection.")
     grant: str | None = Field(
         default=None, description="If nobody was asked: the ref of the approval that allowed this call."
     )
-    files: tuple[Attachment, ...] = Field(default=(), exclude_if=lambda files: not files)
-    votes: tuple[Vote, ...] | None = None
+    files: tuple[Attachment, ...] = Field(
+        default=(),
+        exclude_if=lambda files: not files,
+        description="The reply's files, each with `id`, `name`, `media_type` and `size`.",
+    )
+    votes: Votes = None
 
 
 class Timeout(AskState):
     """Delivered, with no answer in time."""
 
     status: Literal["timeout"] = "timeout"
-    from_: str = Field(validation_alias="from", serialization_alias="from")
-    votes: tuple[Vote, ...] | None = None
+    from_: str = Field(validation_alias="from", serialization_alias="from", description=_FROM)
+    votes: Votes = None
 
 
 class Undelivered(AskState):
@@ -101,32 +117,35 @@ class Undelivered(AskState):
 
     status: Literal["undelivered"] = "undelivered"
     reason: str = Field(
-        description="policy, rejected, rate_limited, unconfirmed, too_many_open, invalid; more may come."
+        description="Why: policy, rejected, rate_limited, unconfirmed, too_many_open or invalid. "
+        "Later versions may add more."
     )
-    votes: tuple[Vote, ...] | None = None
+    votes: Votes = None
 
 
 class NoRoute(AskState):
     """The target names no reachable chat."""
 
     status: Literal["no_route"] = "no_route"
-    votes: tuple[Vote, ...] | None = None
+    votes: Votes = None
 
 
 class Cancelled(AskState):
     """Withdrawn by the caller."""
 
     status: Literal["cancelled"] = "cancelled"
-    votes: tuple[Vote, ...] | None = None
+    votes: Votes = None
 
 
 class Receipt(Result):
     """What became of a message that wants no answer."""
 
-    status: Literal["sent", "undelivered", "no_route"]
+    status: Literal["sent", "undelivered", "no_route"] = Field(description="Whether the message was sent.")
     id: str | None = Field(default=None, description="The message's id where it was sent.")
-    reason: str | None = None
-    detail: str | None = None
+    reason: str | None = Field(
+        default=None, description="Why it is `undelivered`. The values are those of an outcome."
+    )
+    detail: str | None = Field(default=None, description="An explanation in plain words.")
 
 
 Outcome = Reply | Timeout | Undelivered | NoRoute | Cancelled

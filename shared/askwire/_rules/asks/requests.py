@@ -178,23 +178,33 @@ class Request(Input):
 class Outgoing(Request):
     """The fields that asking and sending share."""
 
-    target: TargetText
-    text: Text
+    target: TargetText = Field(description="Where to post, such as `slack:#ops`.")
+    text: Text = Field(description="The question or message. It is shown as it is, and pings nobody.")
     markdown: StrictBool = Field(
-        default=False, description="Format the text as CommonMark. Not for approvals."
+        default=False, description="Format the text as CommonMark. Approvals refuse it."
     )
-    notify: People = ()
-    links: Links = ()
-    fields: Fields = Field(default={}, description="Labelled values.")
-    code: Code | None = Field(default=None, repr=False, description="Shown in monospace.")
-    files: wire.Files = ()
-    key: Key | None = Field(default=None, description="The same key and request never post twice.")
+    notify: People = Field(default=(), description="People to mention. It does not limit who may answer.")
+    links: Links = Field(default=(), description="Pairs of a label and an `http` or `https` address.")
+    fields: Fields = Field(default={}, description="Labelled values to show below the text.")
+    code: Code | None = Field(
+        default=None, repr=False, description="Text to show in monospace. Long code is attached as a file."
+    )
+    files: wire.Files = Field(default=(), description="Files to post before the question or message.")
+    key: Key | None = Field(
+        default=None, description="An idempotency key. The same key and request never post twice."
+    )
     origin: TargetText | None = Field(
         default=None, description="The chat that the target `origin` stands for."
     )
-    policy: Policy | None = Field(default=None, description="Narrows the stack's send policy.")
-    agent_key: AgentKey | None = None
-    turn: TurnSecret | None = None
+    policy: Policy | None = Field(
+        default=None, description="A second send policy, which can only narrow the stack's."
+    )
+    agent_key: AgentKey | None = Field(
+        default=None, description="Act as the registered agent that has this key."
+    )
+    turn: TurnSecret | None = Field(
+        default=None, description="Act as the agent whose event held this `turn`."
+    )
 
     @property
     def has_content(self) -> bool:
@@ -263,38 +273,62 @@ class Start(Outgoing):
     """Post a question. `ask` and `start` are the same, and `approve` sets `approval`. All return at once."""
 
     op: Literal["ask", "start", "approve"]
-    timeout_s: Annotated[float, BeforeValidator(lambda value: _read_timeout(value)[0])] = (
-        limits.DEFAULT_TIMEOUT_S
+    timeout_s: Annotated[float, BeforeValidator(lambda value: _read_timeout(value)[0])] = Field(
+        default=limits.DEFAULT_TIMEOUT_S, description="How long the ask stays open."
     )
     max_timeout_s: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = Field(
         default=None, description="Shortens the timeout, or a gate's own, if that is longer."
     )
-    choices: tuple[Choice, ...] = Field(default=(), max_length=limits.MAX_CHOICES)
-    responders: People | None = None
-    exclude: People = ()
-    any_message: StrictBool = False
+    choices: tuple[Choice, ...] = Field(
+        default=(),
+        max_length=limits.MAX_CHOICES,
+        description="Labels to show as buttons. Only one of them then counts as an answer.",
+    )
+    responders: People | None = Field(
+        default=None,
+        description="Who may answer. Without it, anyone in the chat may. An empty list is an error.",
+    )
+    exclude: People = Field(default=(), description="Who may not answer. It wins over `responders`.")
+    any_message: StrictBool = Field(
+        default=False,
+        description="In a group, the next message answers, even if it is not a reply to the question.",
+    )
     accept_files: StrictBool = Field(default=False, description="A file with no words is an answer too.")
     form: Annotated[Any, AfterValidator(lambda source: to_schema(form_of(source)))] = Field(
         default=None,
         description="A flat JSON Schema of the values to ask for. An approval shows its defaults, to edit.",
         json_schema_extra={"anyOf": [{"type": "object"}, {"type": "null"}]},
     )
-    approval: StrictBool = False
-    quorum: StrictInt = Field(default=1, ge=1, le=limits.MAX_QUORUM)
-    subject: Subject | None = Field(default=None, description="What is approved, such as a digest.")
+    approval: StrictBool = Field(default=False, description="Make the ask an approval. `approve` sets it.")
+    quorum: StrictInt = Field(
+        default=1, ge=1, le=limits.MAX_QUORUM, description="How many different people must approve."
+    )
+    subject: Subject | None = Field(
+        default=None, description="One line that names what is approved, such as a digest."
+    )
     tool: ToolOption | None = Field(
         default=None,
         description="The tool whose call is approved. The key then holds for as long as the ask is kept.",
     )
-    remind_every_s: Annotated[Seconds, Field(gt=0), _Duration] | None = None
-    escalate: Escalations = ()
-    context: Annotated[Any, AfterValidator(_context)] = Field(
-        default=None, description="Comes back in the event."
+    remind_every_s: Annotated[Seconds, Field(gt=0), _Duration] | None = Field(
+        default=None, description="Post a reminder at this interval until the ask ends."
     )
-    task_token: Annotated[str, limited(2048), _Readable] | None = None
-    callback_id: Annotated[str, limited(1024), _Readable] | None = None
+    escalate: Escalations = Field(
+        default=(),
+        description="Pairs of a delay and a target. After each delay, that chat gets the same ask.",
+    )
+    context: Annotated[Any, AfterValidator(_context)] = Field(
+        default=None,
+        description="Any JSON. It comes back in the outcome's event, and is never shown in the chat.",
+    )
+    task_token: Annotated[str, limited(2048), _Readable] | None = Field(
+        default=None, description="A Step Functions task token, which gets the outcome."
+    )
+    callback_id: Annotated[str, limited(1024), _Readable] | None = Field(
+        default=None, description="A durable function's callback id, which gets the outcome."
+    )
     asked_by: Annotated[str, limited(200)] | None = Field(
-        default=None, description="A label for the timeline, where it is shown as a claim."
+        default=None, description="A label for the timeline. It is not verified, so it is shown as a claim."
     )
 
     _timeout_warning: str | None = PrivateAttr(default=None)

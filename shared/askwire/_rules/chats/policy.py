@@ -21,9 +21,16 @@ Patterns = Annotated[tuple[Pattern, ...], Many, Field(max_length=500)]
 class Policy(Input):
     """Targets or aliases, in which `*` stands for anything. Deny wins over allow."""
 
-    default: Annotated[Literal["allow", "deny"], Tidy] = "allow"
-    allow: Patterns = ()
-    deny: Patterns = ()
+    default: Annotated[Literal["allow", "deny"], Tidy] = Field(
+        default="allow", description="What happens to a chat that no pattern matches."
+    )
+    allow: Patterns = Field(
+        default=(),
+        description="Patterns of chats that are permitted. They matter only if `default` is `deny`.",
+    )
+    deny: Patterns = Field(
+        default=(), description="Patterns of chats that are refused, even if `allow` matches them too."
+    )
 
 
 class Names:

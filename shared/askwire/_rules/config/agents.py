@@ -56,22 +56,49 @@ ToolRule = Annotated[Literal["allow", "refuse", "ask"], Tidy]
 
 
 class AgentSettings(Input):
-    function: Annotated[str, _line(200), AfterValidator(_function)] | None = None
+    function: Annotated[str, _line(200), AfterValidator(_function)] | None = Field(
+        default=None, description="The Lambda function's name or ARN. Give this or `fingerprint`."
+    )
     # In place of `function`: the hash of a registered agent's key. Its name alone could change hands.
-    fingerprint: Annotated[str, Tidy, AfterValidator(_fingerprint)] | None = None
-    # How long a registered agent has to answer a turn.
-    timeout_s: int = Field(default=_DEFAULT_TIMEOUT_S, ge=1, le=86_400)
-    description: Annotated[str, _line(MAX_BIO_CHARS)]
+    fingerprint: Annotated[str, Tidy, AfterValidator(_fingerprint)] | None = Field(
+        default=None, description="The hash of a registered agent's key. That agent gets its turns as mail."
+    )
+    timeout_s: int = Field(
+        default=_DEFAULT_TIMEOUT_S,
+        ge=1,
+        le=86_400,
+        description="How long a registered agent has to answer a turn.",
+    )
+    description: Annotated[str, _line(MAX_BIO_CHARS)] = Field(
+        description="What it does, for people, the directory and the router."
+    )
     start: Annotated[
         tuple[Annotated[str, AfterValidator(_who_may_start)], ...], Field(max_length=limits.MAX_PEOPLE), Many
-    ] = ()
-    input: Annotated[Any, AfterValidator(input_schema.checked)] = input_schema.TEXT
-    daily_budget_usd: Dollars | None = None
-    turn_cost_usd: Dollars = 0
-    policy: Policy = Field(default_factory=Policy)
-    conversational: bool = True
-    markdown: bool = False
-    continue_from: Annotated[tuple[Annotated[str, Tidy], ...], Many] = ()
+    ] = Field(
+        default=(),
+        description="Who may start it: `anyone`, or people, groups and agents. The operator always may.",
+    )
+    input: Annotated[Any, AfterValidator(input_schema.checked)] = Field(
+        default=input_schema.TEXT,
+        description="`text`, or a JSON Schema as a table or a string. Other input is refused before the "
+        "agent runs.",
+    )
+    daily_budget_usd: Dollars | None = Field(
+        default=None, description="No turn starts once the agent has spent this in a day."
+    )
+    turn_cost_usd: Dollars = Field(
+        default=0, description="What each turn counts as spent, besides what it charges."
+    )
+    policy: Policy = Field(
+        default_factory=Policy, description="Its own send policy, which can only narrow the stack's."
+    )
+    conversational: bool = Field(
+        default=True, description="If false, it does single tasks, and neither sees nor adds to a history."
+    )
+    markdown: bool = Field(default=False, description="Format its answers as CommonMark.")
+    continue_from: Annotated[tuple[Annotated[str, Tidy], ...], Many] = Field(
+        default=(), description="The agents whose conversations it may take over, or `*` for all."
+    )
 
     @model_validator(mode="after")
     def _is_a_function_or_registered(self) -> Self:
@@ -83,12 +110,20 @@ class AgentSettings(Input):
 
 
 class ModelSettings(Input):
-    api: Annotated[Literal["openai", "bedrock"], Tidy]
-    model: Annotated[str, _line(300)]
-    endpoint: Annotated[str, _line(500), AfterValidator(_endpoint)] | None = None
+    api: Annotated[Literal["openai", "bedrock"], Tidy] = Field(
+        description="`openai` is any OpenAI-compatible server, and `bedrock` is the Converse API."
+    )
+    model: Annotated[str, _line(300)] = Field(
+        description="The model's id. A Bedrock profile's prefix, such as `eu.`, must fit the region."
+    )
+    endpoint: Annotated[str, _line(500), AfterValidator(_endpoint)] | None = Field(
+        default=None,
+        description="For `openai`, the address before `/chat/completions`, which is required. Bedrock "
+        "defaults to the stack's region.",
+    )
     # Prices for a million tokens. They are required, because a forgotten price would switch the budgets off.
-    input_price_usd: Dollars
-    output_price_usd: Dollars
+    input_price_usd: Dollars = Field(description="The price of a million input tokens.")
+    output_price_usd: Dollars = Field(description="The price of a million output tokens.")
 
     @model_validator(mode="after")
     def _openai_needs_endpoint(self) -> Self:
@@ -103,9 +138,11 @@ def model_secret(alias: str) -> str:
 
 
 class RouterTools(Input):
-    list_startable: ToolRule = "allow"
-    hand_over: ToolRule = "allow"
-    delegate: ToolRule = "allow"
+    list_startable: ToolRule = Field(
+        default="allow", description="Searching the agents that the person may start."
+    )
+    hand_over: ToolRule = Field(default="allow", description="Passing the conversation to an agent.")
+    delegate: ToolRule = Field(default="allow", description="Giving an agent a task that the model wrote.")
 
     @property
     def offered(self) -> list[str]:
@@ -113,7 +150,11 @@ class RouterTools(Input):
 
 
 class RouterSettings(Input):
-    model: AgentName = "default"
-    label: Annotated[str, _line(100)] = "AI-generated"
-    daily_budget_usd: Dollars | None = None
-    tools: RouterTools = Field(default_factory=RouterTools)
+    model: AgentName = Field(default="default", description="An alias under `[models]`.")
+    label: Annotated[str, _line(100)] = Field(
+        default="AI-generated", description="Ends each of the router's answers."
+    )
+    daily_budget_usd: Dollars | None = Field(default=None, description="What the router may spend in a day.")
+    tools: RouterTools = Field(
+        default_factory=RouterTools, description="What the model may do with each of its tools."
+    )

@@ -75,21 +75,55 @@ Distinct = BeforeValidator(_distinct_keys)
 
 
 class ChatSettings(Input):
-    any_message: bool = False
-    bots: Ids = ()
-    # Where askwire cannot look in the chat, post an unconfirmed question once more, marked as a repeat.
-    repeat_unconfirmed: bool = False
+    any_message: bool = Field(
+        default=False,
+        description="While one question is open here, any message answers it. It never decides an approval.",
+    )
+    bots: Ids = Field(default=(), description="Other bots whose answers count.")
+    repeat_unconfirmed: bool = Field(
+        default=False,
+        description="If a question is unconfirmed and askwire cannot look in the chat, post it once more, "
+        "marked as a repeat. People may then see it twice.",
+    )
 
 
 class Limits(Input):
-    open_per_chat: int = Field(default=100, ge=1, le=5_000)
-    open_per_agent: int | None = Field(default=None, ge=1, le=5_000)
-    named_callers_only: bool = False
-    retention_days: int = Field(default=7, ge=1, le=3_650)
-    min_remind_every_s: int = Field(default=10, ge=1, le=86_400)
-    max_reminders: int = Field(default=5, ge=0, le=50)
-    daily_turns_per_person: int = Field(default=200, ge=0, le=5_000)
-    daily_budget_usd: Dollars = 10.0
+    open_per_chat: int = Field(
+        default=100,
+        ge=1,
+        le=5_000,
+        description="Open asks in one chat. A fifth of them, rounded down, is kept from any one agent or "
+        "named caller.",
+    )
+    open_per_agent: int | None = Field(
+        default=None,
+        ge=1,
+        le=5_000,
+        description="One agent's open asks in all chats. An agent behind a named caller has that caller's "
+        "`max_open` instead.",
+    )
+    named_callers_only: bool = Field(
+        default=False, description="Refuse asks and sends from callers that have no name."
+    )
+    retention_days: int = Field(
+        default=7, ge=1, le=3_650, description="How long an ask is kept after its outcome."
+    )
+    min_remind_every_s: int = Field(
+        default=10,
+        ge=1,
+        le=86_400,
+        description="The shortest time between reminders. A shorter one is raised to this, with a warning.",
+    )
+    max_reminders: int = Field(default=5, ge=0, le=50, description="The most reminders for one ask.")
+    daily_turns_per_person: int = Field(
+        default=200,
+        ge=0,
+        le=5_000,
+        description="Turns that one person can start in a day, from all of their linked accounts.",
+    )
+    daily_budget_usd: Dollars = Field(
+        default=10.0, description="What all agents and the router may spend in a day."
+    )
 
 
 class Config(Input):

@@ -51,26 +51,47 @@ _Seconds = Annotated[float, Field(gt=0, le=limits.LONGEST_TIMEOUT_S), BeforeVali
 
 
 class CallerSettings(Input):
-    label: _Label | None = None
-    policy: Policy | None = None
-    max_open: int = Field(default=50, ge=1, le=5_000)
+    label: _Label | None = Field(default=None, description="Shown beside the name on its questions.")
+    policy: Policy | None = Field(
+        default=None,
+        description="A send policy on top of the stack's. It can also name gates, as in `gate:prod` or "
+        "`gate:*`.",
+    )
+    max_open: int = Field(
+        default=50,
+        ge=1,
+        le=5_000,
+        description="Its open asks in all chats. One agent behind it can have four fifths of them.",
+    )
 
 
 class GateSettings(Input):
-    target: _Target
-    responders: Annotated[People, AfterValidator(_not_empty)]
-    exclude: People = ()
-    quorum: StrictInt = Field(default=1, ge=1, le=limits.MAX_QUORUM)
-    # None means any caller, named or not.
-    callers: Annotated[tuple[ShortName, ...], Many, AfterValidator(_not_empty)] | None = None
-    notify: People = ()
-    remind_every_s: _Seconds | None = None
-    escalate: tuple[tuple[_Seconds, _Target], ...] = Field(default=(), max_length=limits.MAX_ESCALATIONS)
-    timeout_s: _Seconds | None = None
-    valid_for_s: _Seconds = 3_600
-    # Whether an approver may allow a tool for the rest of a run.
-    grants: StrictBool = False
-    retention_days: int = Field(default=400, ge=1, le=3_650)
+    target: _Target = Field(description="The chat, or its alias.")
+    responders: Annotated[People, AfterValidator(_not_empty)] = Field(description="Who may answer.")
+    exclude: People = Field(default=(), description="Who may not answer.")
+    quorum: StrictInt = Field(
+        default=1, ge=1, le=limits.MAX_QUORUM, description="How many different people must approve."
+    )
+    callers: Annotated[tuple[ShortName, ...], Many, AfterValidator(_not_empty)] | None = Field(
+        default=None,
+        description="The named callers that may ask here. Without it, any caller may, named or not.",
+    )
+    notify: People = Field(default=(), description="People to mention.")
+    remind_every_s: _Seconds | None = Field(default=None, description="The interval between reminders.")
+    escalate: tuple[tuple[_Seconds, _Target], ...] = Field(
+        default=(), max_length=limits.MAX_ESCALATIONS, description="Pairs of a delay and a further chat."
+    )
+    timeout_s: _Seconds | None = Field(
+        default=None,
+        description="The default timeout, and the longest. Without it, the caller's timeout applies.",
+    )
+    valid_for_s: _Seconds = Field(default=3_600, description="How long an approval can be redeemed.")
+    grants: StrictBool = Field(
+        default=False, description="Whether an approver may allow a tool for the rest of a run."
+    )
+    retention_days: int = Field(
+        default=400, ge=1, le=3_650, description="How long the gate's records are kept."
+    )
 
     @property
     def routes(self) -> tuple[str, ...]:

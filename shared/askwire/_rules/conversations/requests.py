@@ -29,6 +29,8 @@ class ShowProgress(Request):
 
 
 class FinishTurn(Request):
+    """End a turn with its answer, or say that it failed."""
+
     op: Literal["finish_turn"]
     turn: TurnSecret
     text: Answer | None = Field(default=None, description="The answer, if there is one.")
