@@ -272,6 +272,14 @@ def test_an_unreadable_table_admits_nobody_and_is_worth_a_retry(url, http, emula
     assert (response.status_code, response.json()["errorType"]) == (503, "Unavailable")
 
 
+def test_a_sandbox_prints_its_own_address_with_a_new_token(askwire, url, emulator):  # noqa: F811
+    made = askwire("token", "create", "cron", "--json").json
+
+    assert made["url"] == url
+    assert made["url"].startswith(f"{emulator.url}/")
+    assert Client(url=made["url"], token=made["token"]).get_agent("nobody") is None
+
+
 @pytest.mark.slow
 def test_a_token_is_shown_once_listed_and_revoked(askwire, box, url, emulator):  # noqa: F811
     first = askwire("token", "create", "cron", "--expires-in", "90d", "--json").json

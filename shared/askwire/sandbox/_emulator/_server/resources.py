@@ -1,7 +1,9 @@
-"""Apply the template properties that ministack's CloudFormation drops."""
+"""Apply the template properties that ministack's CloudFormation drops, and give URLs that are served here."""
 
+import os
 from collections.abc import Callable
 from typing import Any
+from urllib.parse import urlsplit
 
 from ministack.services import dynamodb, lambda_svc
 from ministack.services.cloudformation import provisioners
@@ -14,6 +16,24 @@ def install() -> None:
     _after_provisioning("AWS::Lambda::Function", _set_durability)
     _after_provisioning("AWS::Lambda::Function", _set_dead_letter_queue)
     _accept_metric_math()
+    _give_loopback_urls()
+
+
+def _give_loopback_urls() -> None:
+    """ministack names a host of AWS's for a Function URL, so a client would send its token off this machine.
+
+    A webhook function keeps that name, since platforms accept only HTTPS. The stand-ins translate it.
+    """
+    attributes_of = provisioners._lambda_url_attributes
+
+    def with_loopback_url(config: Properties) -> Any:
+        attributes = attributes_of(config)
+        if not config["FunctionArn"].endswith("-webhook"):
+            url_id = urlsplit(config["FunctionUrl"]).netloc.partition(".")[0]
+            attributes["FunctionUrl"] = f"{os.environ['AWS_ENDPOINT_URL']}/_aws/lambda-url/{url_id}/"
+        return attributes
+
+    provisioners._lambda_url_attributes = with_loopback_url
 
 
 def _accept_metric_math() -> None:
