@@ -20,6 +20,8 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+          # The upgrade test deploys an earlier release.
+          fetch-depth: 0
       - uses: actions/setup-python@v6
         with:
           # The last is the default: the oldest that askwire supports. `sam build` needs 3.13.

@@ -25,12 +25,18 @@ TIMEOUT_S = 180
 
 
 def deploy(
-    session: boto3.Session, template: Path, stack: str, parameters: Mapping[str, object] | None = None
+    session: boto3.Session,
+    template: Path,
+    stack: str,
+    parameters: Mapping[str, object] | None = None,
+    *,
+    update: bool = False,
 ) -> dict[str, str]:
-    """Create the stack and return its outputs."""
+    """Create the stack, or update it, and return its outputs."""
     body = _package(session.client("s3"), template)
     cloudformation = session.client("cloudformation")
-    cloudformation.create_stack(
+    action = "UPDATE" if update else "CREATE"
+    (cloudformation.update_stack if update else cloudformation.create_stack)(
         StackName=stack,
         TemplateURL=body,
         Parameters=[{"ParameterKey": k, "ParameterValue": str(v)} for k, v in (parameters or {}).items()],
@@ -39,9 +45,10 @@ def deploy(
     deadline = time.monotonic() + TIMEOUT_S
     while True:
         (description,) = cloudformation.describe_stacks(StackName=stack)["Stacks"]
-        if description["StackStatus"] == "CREATE_COMPLETE":
+        status = description["StackStatus"]
+        if status == f"{action}_COMPLETE":
             return {output["OutputKey"]: output["OutputValue"] for output in description.get("Outputs", [])}
-        if description["StackStatus"] != "CREATE_IN_PROGRESS" or time.monotonic() > deadline:
+        if not status.endswith("_IN_PROGRESS") or time.monotonic() > deadline:
             raise RuntimeError(f"{template} did not deploy. {_failures(cloudformation, stack)}")
         time.sleep(POLL_S)
 
