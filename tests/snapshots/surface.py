@@ -32,14 +32,16 @@ ONLY = {
     "askwire.sandbox.Message": {
         "buttons",
         "edited",
+        "files",
         "links",
         "mentions",
         "press",
         "private_to",
         "reply",
+        "submit",
         "text",
     },
-    "askwire.sandbox.<webhook>": {"payload", "redeliver", "response", "send"},
+    "askwire.sandbox.<webhook>": {"payload", "problem", "redeliver", "response", "send"},
     "askwire.sandbox.<call>": {"method", "params", "response"},
 }
 LIMITS = (
@@ -163,7 +165,7 @@ def _class(name, cls):
     lines = {member: _member(f"{name}.{member}", value) for member, value in members.items()}
     if issubclass(cls, BaseModel):
         cls.model_rebuild()
-        lines = {member: each for member, each in lines.items() if member.startswith("to_")}
+        lines = {member: each for member, each in lines.items() if re.fullmatch(r"to_.*|parse", member)}
         for field, info in cls.model_fields.items():
             lines[field] = [f"{name}.{field}: {_type(info.annotation)}"]
     else:

@@ -69,12 +69,10 @@ class Channel(ABC):
 
     # For this long, posting a card again with the same nonce cannot make a second message.
     repost_window_s: ClassVar[float] = 0
-    # False if `edit` cannot change what a message says.
+    # False if `edit` cannot change what a message says. `delete` is then not implemented either.
     can_edit: ClassVar[bool] = True
     # True if `find` is implemented.
     can_find_posts: ClassVar[bool] = False
-    # True if a posted text can be changed, and if `delete` is implemented.
-    can_edit_and_delete: ClassVar[bool] = True
     # How many of a form's fields one modal holds. With no modals, they are asked one at a time.
     fields_per_modal: ClassVar[int] = 0
     # True if a modal can stay open to show what is wrong in it.

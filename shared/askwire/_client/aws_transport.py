@@ -14,7 +14,7 @@ from botocore.exceptions import ConnectionError as AwsConnectionError
 from askwire import _names
 from askwire._client.transport import NeverSent, Retryable, Throttled, caller_name
 from askwire._rules.asks.outcomes import Outcome, Pending
-from askwire._rules.errors import NotApproved, RequestError, Unavailable
+from askwire._rules.errors import RequestError, Unavailable, read_not_approved
 from askwire._store.outcomes import Outcomes
 from askwire._store.signals import Signals
 
@@ -56,7 +56,7 @@ class AwsTransport:
         if result.get("errorType") == "RequestError":
             raise RequestError(result["errorMessage"])
         if result.get("errorType") == "NotApproved":
-            raise NotApproved.from_message(result["errorMessage"])
+            raise read_not_approved(result["errorMessage"])
         raise Retryable(str(result.get("errorMessage", "The API function failed.")))
 
     def read_outcome(self, ask_id: str) -> Outcome | Pending | None:

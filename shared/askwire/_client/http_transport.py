@@ -12,7 +12,7 @@ import httpx
 from askwire._client.transport import Retryable, Throttled
 from askwire._rules import ids, tokens
 from askwire._rules.asks.outcomes import Outcome, Pending, parse_outcome
-from askwire._rules.errors import NotApproved, RequestError, Unavailable
+from askwire._rules.errors import RequestError, Unavailable, read_not_approved
 
 _CONNECT_TIMEOUT_S = 3
 # Enough for a cold start.
@@ -70,7 +70,7 @@ class HttpTransport:
         if kind == "RequestError" and status in (400, 413):
             raise RequestError(message)
         if kind == "NotApproved":
-            raise NotApproved.from_message(message)
+            raise read_not_approved(message)
         if status == 413:
             raise RequestError("The request is too large for the HTTPS API. Send less content.")
         if status == 401:

@@ -25,15 +25,6 @@ class NotApproved(AskwireError):
         super().__init__(message)
         self.reason = reason
 
-    @classmethod
-    def because(cls, reason: str, detail: str) -> "NotApproved":
-        """Return one whose message starts with its reason, since Lambda passes on only the message."""
-        return cls(f"{reason}: {detail}", reason)
-
-    @classmethod
-    def from_message(cls, message: str) -> "NotApproved":
-        return cls(message, message.partition(":")[0])
-
 
 class Unavailable(AskwireError):
     """The stack could not be reached. If `id` is set, that ask exists and may still be open."""
@@ -41,3 +32,13 @@ class Unavailable(AskwireError):
     def __init__(self, message: str, id: str | None = None) -> None:
         super().__init__(message)
         self.id = id
+
+
+def not_approved(reason: str, detail: str) -> NotApproved:
+    """Return an error whose message starts with its reason, since Lambda passes on only the message."""
+    return NotApproved(f"{reason}: {detail}", reason)
+
+
+def read_not_approved(message: str) -> NotApproved:
+    """Rebuild an error from the message that `not_approved` gave it."""
+    return NotApproved(message, message.partition(":")[0])

@@ -36,8 +36,6 @@ _NO_FILES_IN_TEMPLATES = (
 class WhatsApp(Channel):
     can_edit = False
 
-    can_edit_and_delete = False
-
     def __init__(self, credentials: Credentials) -> None:
         self._credentials = credentials
         self._api = Api(credentials)

@@ -12,7 +12,7 @@ from askwire._rules.asks.outcomes import Reply
 from askwire._rules.asks.requests import AgentKey, AskId, Key, Request, Subject
 from askwire._rules.chats.targets import gate_named
 from askwire._rules.config.gates import ShortName
-from askwire._rules.errors import NotApproved
+from askwire._rules.errors import not_approved
 from askwire._rules.times import timestamp
 
 
@@ -37,21 +37,21 @@ def redeem(ask: Ask, request: Redeem, caller: str | None, now: float, *, peers: 
     `peers` are the callers that the ask's gate names. They may redeem each other's approvals.
     """
     if caller != ask.caller and caller not in peers:
-        raise NotApproved.because("not_approved", "Another caller asked for this approval.")
+        raise not_approved("not_approved", "Another caller asked for this approval.")
     if not ask.state.approved:
-        raise NotApproved.because("not_approved", _why_not(expire.expire(ask, now)))
+        raise not_approved("not_approved", _why_not(expire.expire(ask, now)))
     if request.gate != (gate := ask.gate and ask.gate.name):
         given = f"at the gate {gate!r}" if gate else "at no gate"
-        raise NotApproved.because("other_gate", f"The approval was given {given}.")
+        raise not_approved("other_gate", f"The approval was given {given}.")
     if request.subject != ask.subject:
         given = f"the subject {ask.subject!r}" if ask.subject else "no subject"
-        raise NotApproved.because("other_subject", f"The approval was given for {given}.")
+        raise not_approved("other_subject", f"The approval was given for {given}.")
 
     key = request.key and hashlib.sha256(request.key.encode()).hexdigest()
     if (used := ask.redemption) and not (key and (key, caller) == (used.key, used.caller)):
-        raise NotApproved.because("used", f"The approval was used at {timestamp(used.at)}. Ask again.")
+        raise not_approved("used", f"The approval was used at {timestamp(used.at)}. Ask again.")
     if now >= (until := ask.ends_at + (ask.valid_for_s or 0)) or ask.valid_for_s is None:
-        raise NotApproved.because("expired", f"The approval was valid until {timestamp(until)}. Ask again.")
+        raise not_approved("expired", f"The approval was valid until {timestamp(until)}. Ask again.")
     if used:
         return ask
     ask = ask.but(redemption=Redemption(at=now, caller=caller, key=key))

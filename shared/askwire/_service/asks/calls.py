@@ -23,7 +23,7 @@ from askwire._rules.asks.ask import Ask, ref_of
 from askwire._rules.asks.callers import Caller
 from askwire._rules.asks.requests import Start
 from askwire._rules.chats.chat import Chat
-from askwire._rules.errors import NotApproved, RequestError, Unavailable
+from askwire._rules.errors import RequestError, Unavailable, not_approved
 from askwire._service.asks import gates as gate_lookups
 from askwire._service.asks.changes import Changes
 from askwire._service.asks.grants import Grants
@@ -92,7 +92,7 @@ class AskCalls:
         try:
             ask = self.find(request.id)
         except RequestError as unknown:
-            raise NotApproved.because("not_approved", str(unknown)) from None
+            raise not_approved("not_approved", str(unknown)) from None
         gate = self.config.get().gates.get(ask.gate.name) if ask.gate else None
         peers = (gate.callers if gate else None) or ()
         ask, written = self.changes.apply(

@@ -33,12 +33,12 @@ class Activity:
     clock: Clock
 
     def begin(self, turn: Turn) -> None:
-        """Show the sign of work."""
+        """Show that the turn is being worked on, with a reaction or a typing indicator."""
         if message := turn.working_on:
             self._try(turn, lambda channel, chat: channel.show_working(chat, message))
 
     def end(self, turn: Turn, line: ProgressLine | None) -> None:
-        """Remove the status line and the sign of work. After a hand-over, the sign stays for the agent."""
+        """Remove the status line, and undo `begin` unless the turn was handed over to an agent."""
         if posted := line and line.message:
             self._try(turn, lambda channel, chat: channel.delete(chat, posted))
         if (message := turn.working_on) and turn.trace.status != "handed_over":
@@ -75,7 +75,7 @@ class Activity:
 
     def _can_edit(self, chat: Chat) -> bool:
         with suppress(ChannelError):
-            return self.channels.get(chat.platform).can_edit_and_delete
+            return self.channels.get(chat.platform).can_edit
         return False
 
     def _chat(self, turn: Turn) -> Chat | None:
