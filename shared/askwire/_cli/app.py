@@ -1,4 +1,4 @@
-"""Building the Typer app for one invocation, and turning every failure into a sentence."""
+"""Building the Typer app for one invocation, and printing every failure as a plain message."""
 
 import io
 import os
@@ -40,7 +40,7 @@ class StrictExitCommand(TyperCommand):
 
 def run(commands: Sequence[Command], args: Sequence[str]) -> int:
     for stream in (sys.stdout, sys.stderr):
-        # An answer must not be lost because the locale has no letter for it.
+        # An answer must not be lost because the locale cannot encode it.
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     typed = next((arg for arg in args if not arg.startswith("-")), "")
@@ -94,7 +94,7 @@ def _unlabel_flags(command: Any) -> None:
 
 
 def _placeholder() -> None:
-    """A placeholder for a command that is not imported, so that help and suggestions can list it."""
+    """Return a placeholder for a command that is not imported, so that help and suggestions list it."""
 
 
 def _show_version(wanted: bool) -> None:

@@ -198,7 +198,12 @@ def _connect(stack: Stack, platform: str, *, home: str | None, force: bool) -> d
     _check_reachable(stack, platform)
     connected = platforms.load(platform).connect(stack, Terminal(), force=force)
     # Telegram's home is paired instead.
-    if not target and platform != "telegram" and _watched() and platform not in stack.read_config().home:
+    if (
+        not target
+        and platform != "telegram"
+        and _is_interactive()
+        and platform not in stack.read_config().home
+    ):
         target = _choose_home(platform)
     if target:
         stack.choose_home(platform, target)
@@ -216,8 +221,8 @@ def _connect(stack: Stack, platform: str, *, home: str | None, force: bool) -> d
     }
 
 
-def _watched() -> bool:
-    """Whether a person is at the terminal, and no script reads the output."""
+def _is_interactive() -> bool:
+    """Return whether a person is at the terminal, and no script reads the output."""
     return attended() and sys.stdout.isatty()
 
 
@@ -258,7 +263,7 @@ def _report(stack: Stack, result: dict[str, Any], *, as_json: bool) -> None:
     target = (
         result["platform"] if result["home"] or "pairing_link" in result else f"{result['platform']}:CHAT"
     )
-    pressing = _watched() and result["home"] and "pairing_link" not in result
+    pressing = _is_interactive() and result["home"] and "pairing_link" not in result
     steps = list(result["next_steps"])
     if not pressing:
         steps.append(f"Try it: askwire ask {target} 'Can you see this?'")

@@ -66,7 +66,7 @@ def _warn_of_edits(written: app_folder.Written) -> None:
 
 
 def _runs(*command: str) -> bool:
-    """Whether a program runs. Finding it is not enough: a version manager's shim may have nothing to run."""
+    """Return whether a program runs. A version manager's shim can be on the PATH and still fail."""
     with suppress(OSError):
         return subprocess.run(command, capture_output=True, check=False).returncode == 0
     return False

@@ -1,4 +1,4 @@
-"""An outcome as words, and as an exit code."""
+"""Printing an outcome, and choosing its exit code."""
 
 from typing import NoReturn
 
@@ -32,7 +32,7 @@ _HEADLINES = {
 
 
 def verdict(result: Outcome | Pending | Receipt) -> str:
-    """Its status, with the reply to an approval told apart. Only an approval's reply has votes."""
+    """Return the status, or `approved` or `rejected` for an approval's reply. Only that has votes."""
     if isinstance(result, Reply) and result.votes is not None:
         return "approved" if result.approved else "rejected"
     return result.status

@@ -1,4 +1,4 @@
-"""Printing. Results go to standard output and all else to standard error, and text is only ever text."""
+"""Printing. Results go to standard output and all else to standard error, and no text is read as markup."""
 
 import json
 import re
@@ -10,21 +10,23 @@ from typing import Any, NamedTuple
 from rich.console import Console
 from rich.text import Text
 
-# What a terminal acts on, or what reorders the text around it. Tabs and line feeds are harmless.
-_ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# Control characters, and those that reorder the text around them. Tabs and line feeds are harmless.
+_CONTROL_CHARS = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+)
 
 # A string, or a string and its Rich style.
 Part = str | tuple[str, str]
 
 
-def inert(text: str) -> str:
-    """The text with each control character spelled out, as in `\\x1b`."""
-    return _ACTIVE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+def escaped(text: str) -> str:
+    """Return the text with each control character escaped, as in `\\x1b`."""
+    return _CONTROL_CHARS.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def styled(*parts: Part) -> Text:
     return Text.assemble(
-        *(inert(part) if isinstance(part, str) else (inert(part[0]), part[1]) for part in parts)
+        *(escaped(part) if isinstance(part, str) else (escaped(part[0]), part[1]) for part in parts)
     )
 
 
@@ -33,18 +35,18 @@ def console(*, stderr: bool = False) -> Console:
 
 
 def say(*parts: Part) -> None:
-    """A line of the result. It is never wrapped, so that links and ids can be copied."""
+    """Print a line of the result. It is never wrapped, so that links and ids can be copied."""
     console().print(styled(*parts), soft_wrap=True)
 
 
 def plain(text: str) -> None:
-    """A result that a script may read. Rich would turn its tabs into spaces."""
-    sys.stdout.write(inert(text) + "\n")
+    """Print a result for a script to read, without Rich, which would turn its tabs into spaces."""
+    sys.stdout.write(escaped(text) + "\n")
     sys.stdout.flush()
 
 
 def note(*parts: Part) -> None:
-    """A line for the person at the terminal, which a pipe does not get."""
+    """Print a line to standard error, for the person at the terminal."""
     console(stderr=True).print(styled(*parts), soft_wrap=True)
 
 
@@ -57,13 +59,13 @@ def error(message: str) -> None:
 
 
 def print_json(data: Any) -> None:
-    """One line of ASCII, which every locale can print and no terminal acts on."""
+    """Print JSON as one line of ASCII, which is safe in every locale and terminal."""
     sys.stdout.write(json.dumps(data) + "\n")
     sys.stdout.flush()
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[Part]], *, cut: bool = True) -> None:
-    """Aligned columns, a row to a line. On a terminal the last column may be cut to fit."""
+    """Print aligned columns, one row on each line. On a terminal the last column may be cut to fit."""
     lines = [[styled((heading, "dim")) for heading in headings]]
     lines += [[Text(" ").join(styled(cell).split("\n")) for cell in row] for row in rows]
     widths = [max(cell.cell_len for cell in column) for column in zip(*lines, strict=True)]
@@ -79,7 +81,7 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[Part]], *, cut: bool 
 
 
 def duration(seconds: float) -> str:
-    """Its two largest units, as in `4m 05s`."""
+    """Format a duration in its two largest units, as in `4m 05s`."""
     minutes, seconds = divmod(max(round(seconds), 0), 60)
     hours, minutes = divmod(minutes, 60)
     days, hours = divmod(hours, 24)
@@ -99,5 +101,5 @@ def counted(count: int, noun: str) -> str:
 
 
 def fields(row: NamedTuple) -> dict[str, Any]:
-    """As JSON, without absent fields."""
+    """Return a row as a dict for JSON, without absent fields."""
     return {name: value for name, value in row._asdict().items() if value is not None}

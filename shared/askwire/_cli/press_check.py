@@ -13,7 +13,7 @@ WAIT_S = 300
 
 
 def run(stack: Stack, target: str) -> None:
-    """Ask in the chat until the button is pressed. Only that proves the platform's way back to the stack."""
+    """Ask in the chat until the button is pressed. Only a press proves that webhooks reach the stack."""
     try:
         outcome = _ask(stack, target)
         while not isinstance(outcome, Reply | Timeout | Cancelled):

@@ -116,7 +116,7 @@ def _running(port: int, config: Mapping[str, Any]) -> Iterator[Sandbox]:
 
 
 def program() -> str:
-    """This command as it was typed. After `make demo` it is in .venv, and not on the PATH."""
+    """Return this command as it was typed. After `make demo` it is in .venv, and not on the PATH."""
     typed = Path(sys.argv[0])
     return shlex.quote(sys.argv[0]) if typed.name == "askwire" and not typed.is_absolute() else "askwire"
 

@@ -16,13 +16,13 @@ _STYLES = {"bold": "bold", "italic": "italic", "strike": "strike", "code": "cyan
 
 
 class Stage:
-    """`answer` is what the person says. With None, whoever is at the terminal or on the page answers."""
+    """The base of the demos. `answer` is the scripted reply. With None, the user types one."""
 
     def __init__(self, box: Sandbox, answer: str | None, *, program: str) -> None:
         self._box, self._answer, self._program = box, answer, program
 
-    def _have_answered(self, question: Message, person: str, *, until: Callable[[], bool]) -> bool:
-        """Return False if `until` became true first: the question was answered on the page, or has ended."""
+    def _answer_question(self, question: Message, person: str, *, until: Callable[[], bool]) -> bool:
+        """Answer with the scripted or typed text. Return False if `until` became true first."""
         text = self._answer
         if text is not None:
             show_words(person, text)
@@ -47,7 +47,7 @@ class Stage:
             output.console().print(output.styled((f"{prompt} ", "yellow")), end="", soft_wrap=True)
             _read_line(until=lambda: False)
 
-    def _farewell(self, suggestion: str) -> None:
+    def _show_next_steps(self, suggestion: str) -> None:
         say("Next: ", (f"{self._program} sandbox", "cyan"), " keeps a stack running for your own code.")
         with suppress(KeyboardInterrupt):
             self._pause(f"{suggestion} at {self._box.url}, or press Enter to stop.")

@@ -43,13 +43,13 @@ class Story(Stage):
         question = _next(self._box.chat("slack:#ops"), "ana wants to deploy build 42")
         show_post("Slack #ops", question)
         # A question is edited when it ends.
-        self._have_answered(question, "ben", until=lambda: question.edited)
+        self._answer_question(question, "ben", until=lambda: question.edited)
 
         heading(4, "It reports back on Telegram")
         show_formatted("Telegram", _next(telegram, "Deploying build 42", "Build 42 stays"))
         say()
         say(("The sample agent deploys nothing. ", "dim"), "Its code: askwire/sandbox/_demo/agents")
-        self._farewell("Write to the Telegram bot yourself")
+        self._show_next_steps("Write to the Telegram bot yourself")
 
     def _trace(self, notice: Message) -> Trace:
         turn = re.findall(r"turn (\w+)", notice.text)[-1]

@@ -33,12 +33,12 @@ class Tour(Stage):
         self._refused(4, "The target has a typo", "slack:#opps", "no_route")
         say()
         say(("Four asks, and exactly one outcome for each.", "bold"))
-        self._farewell("Try an approval")
+        self._show_next_steps("Try an approval")
 
     def _answered(self) -> None:
         returned = self._ask(1, "A Lambda asks, and someone answers", OPS, TIME_TO_ANSWER_S)
         question = self._question(returned)
-        answered_here = self._have_answered(question, PERSON, until=returned.done)
+        answered_here = self._answer_question(question, PERSON, until=returned.done)
         if not answered_here and isinstance(outcome := returned.result(), Reply):
             show_words(outcome.by.name, outcome.text, "  (on the page)")
         # Someone at the terminal may just as well let it time out, or cancel it on the page.

@@ -12,7 +12,7 @@ _MAX_ARGUMENT_BYTES = 6_000
 
 
 class ModelFailed(Exception):
-    """The model is down, or its response made no sense. The message holds none of what was said."""
+    """The model is down, or its response is malformed. The message never quotes the conversation."""
 
 
 def read_arguments(given: Any) -> dict[str, Any] | None:
@@ -29,7 +29,7 @@ def read_arguments(given: Any) -> dict[str, Any] | None:
 
 
 def estimated_tokens(lines: Sequence[Line], *more: str) -> int:
-    """For servers that report no usage, whose calls must still count against the budgets."""
+    """Estimate a number of tokens. Some servers report no usage, yet their calls count against budgets."""
     return (
         sum(len(line.model_dump_json(exclude_defaults=True)) for line in lines) + sum(map(len, more))
     ) // 4 + 1

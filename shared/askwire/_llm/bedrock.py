@@ -16,7 +16,7 @@ from askwire._llm.base import MAX_OUTPUT_TOKENS, TIMEOUT_S, ModelFailed, read_ar
 from askwire._rules.config.agents import ModelSettings
 from askwire._rules.conversations.transcript import Completion, Line, Reasoning, Tool, ToolCall
 
-# By words of Bedrock's message, which is not passed on because it can quote the conversation.
+# Advice, keyed by a phrase in Bedrock's error. That error is not passed on: it can quote the conversation.
 _FIXES = {
     "marketplace": "An administrator must subscribe to the model once, by calling it in the Bedrock console",
     "use case details": "Submit the vendor's use case form in the Bedrock console",
@@ -63,13 +63,13 @@ def _refusal(error: ClientError) -> str:
 
 @cache
 def _client(endpoint: str | None) -> Any:
-    # A retry would be a second call to pay for, and to wait for.
+    # No retries: each would be billed, and would make the person wait longer.
     config = Config(connect_timeout=5, read_timeout=TIMEOUT_S, retries={"total_max_attempts": 1})
     return boto3.client("bedrock-runtime", endpoint_url=endpoint, config=config)
 
 
 def _messages(lines: Sequence[Line]) -> list[dict[str, Any]]:
-    """Converse wants roles that alternate, and tools' results as the user's."""
+    """Convert a transcript for Converse, in which roles alternate and the user sends tools' results."""
     by_role = groupby(lines, key=lambda line: "assistant" if line.role == "assistant" else "user")
     return [
         {"role": role, "content": [block for line in group for block in _blocks(line)]}
@@ -80,7 +80,7 @@ def _messages(lines: Sequence[Line]) -> list[dict[str, Any]]:
 def _blocks(line: Line) -> list[dict[str, Any]]:
     if line.role == "tool":
         return [{"toolResult": {"toolUseId": line.answers, "content": [{"text": line.text}]}}]
-    # A name that the model made up may not be one that Converse takes back.
+    # The model may invent a tool name with characters that Converse refuses in a request.
     uses = [
         {
             "toolUseId": call.id,
@@ -103,7 +103,7 @@ def _reasoning_block(reasoning: Reasoning) -> dict[str, Any]:
 
 
 def _reasoning(blocks: list[dict[str, Any]]) -> Iterator[Reasoning]:
-    """Yield the reasoning that the model will check. Plain reasoning is not needed again."""
+    """Yield signed and redacted reasoning, which the next request must repeat. Other reasoning is dropped."""
     for content in (block.get("reasoningContent", {}) for block in blocks):
         if redacted := content.get("redactedContent"):
             yield Reasoning(redacted=base64.b64encode(redacted).decode())

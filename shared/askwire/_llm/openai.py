@@ -1,4 +1,4 @@
-"""Any server that speaks OpenAI's Chat Completions API."""
+"""Calling any server that implements OpenAI's Chat Completions API."""
 
 import json
 import time

@@ -34,7 +34,7 @@ def write(folder: Path, stack: str, *, upgrade: bool) -> Written:
     settings = folder / sam_config.FILE
     old_settings = settings.read_text(encoding="utf-8-sig") if settings.exists() else None
     new_settings = sam_config.new(stack) if old_settings is None else _checked(old_settings, upgrade=upgrade)
-    # Written beside its place first, so that a full disk leaves the old app whole.
+    # Written to a temporary folder first, so that a full disk leaves the old app whole.
     with tempfile.TemporaryDirectory(dir=folder, prefix=".new-") as name:
         scratch = Path(name)
         _app.write_app(scratch)
@@ -58,7 +58,7 @@ def write(folder: Path, stack: str, *, upgrade: bool) -> Written:
 
 
 def _checked(settings: str, *, upgrade: bool) -> str:
-    """Return SAM's settings, which an upgrade rids of what `sam deploy --guided` got wrong."""
+    """Return SAM's settings with one stack name and, in an upgrade, without the defaults that SAM saved."""
     try:
         mended = sam_config.with_one_stack_name(settings)
     except tomllib.TOMLDecodeError as error:
@@ -75,7 +75,7 @@ def _check_free(folder: Path, names: list[str], *, upgrade: bool) -> None:
 
 
 def _checksums(folder: Path, names: list[str]) -> set[str]:
-    """A line for each file, as `sha256sum` prints it."""
+    """Return a line for each file, as `sha256sum` prints it."""
     paths = (path for name in names for path in (folder / name, *(folder / name).rglob("*")))
     return {
         f"{hashlib.sha256(path.read_bytes()).hexdigest()}  {path.relative_to(folder).as_posix()}"
@@ -85,7 +85,7 @@ def _checksums(folder: Path, names: list[str]) -> set[str]:
 
 
 def _edited(folder: Path, names: list[str], new: set[str]) -> list[str]:
-    """The files that are neither as they were written nor as they will be. 0.1.0 recorded no checksums."""
+    """Return the files that differ from both the old and the new version. 0.1.0 recorded no checksums."""
     marker = folder / _MARKER
     written = marker.read_text(encoding="utf-8").splitlines() if marker.exists() else []
     return sorted(line.partition("  ")[2] for line in _checksums(folder, names) - new - set(written))

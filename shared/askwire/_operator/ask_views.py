@@ -69,7 +69,7 @@ def record(ask: Ask) -> dict[str, Any]:
 
 
 def _may_be_shown(ask: Ask) -> bool:
-    """The router's approvals name a person and their task, which no command may list."""
+    """Return False for the router's approvals. They name a person and their task, so none is listed."""
     return not isinstance(ask.then, ToRouter)
 
 

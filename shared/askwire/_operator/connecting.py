@@ -38,7 +38,7 @@ class Secret(NamedTuple):
     label: str
     # The environment variable that gives it when nobody is there to type it.
     variable: str
-    # A regular expression for the whole of it, and the same in words.
+    # Its format as a regular expression, and in words.
     shape: str
     looks: str
 
@@ -52,7 +52,7 @@ class Dialog(Protocol):
         """Show the operator a step."""
 
     def secret(self, secret: Secret, *, current: str | None = None) -> str:
-        """A value of the right shape. Giving none keeps the `current` one."""
+        """Ask for a secret and check its format. An empty answer keeps the `current` one."""
 
 
 class Connected(NamedTuple):
@@ -149,7 +149,7 @@ def call_webhook(stack: Stack, platform: str, body: bytes, headers: Mapping[str,
 
 
 def check_webhook(stack: Stack, platform: str, body: bytes, headers: Mapping[str, str]) -> Finding:
-    """Whether the webhook function accepts a harmless request, signed with the stored secret."""
+    """Check that the webhook function accepts a harmless request, signed with the stored secret."""
     subject, status = f"{platform} webhook", call_webhook(stack, platform, body, headers).status
     if status == 200:
         return ok(subject, "The function accepts a request signed with the stored secret.")

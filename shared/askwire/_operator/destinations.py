@@ -15,7 +15,7 @@ from askwire._store.directory import Directory
 
 
 class Destination(NamedTuple):
-    # What a caller writes, and what the config makes of it.
+    # The name that a caller writes, and the target that the config expands it to.
     target: str
     kind: Literal["home", "alias", "chat"]
     means: str
@@ -24,7 +24,7 @@ class Destination(NamedTuple):
 
 
 def named(stack: Stack, config: Config, connected: Mapping[str, str]) -> Iterator[Destination]:
-    """Every home chat and alias."""
+    """Check every home chat and alias."""
     for name, means in config.home.items():
         yield look_up(stack, config, connected, Destination(name, "home", means, "ok"))
     for name, means in config.aliases.items():

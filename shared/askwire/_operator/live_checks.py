@@ -54,7 +54,7 @@ def examine(stack: Stack) -> Iterator[Finding]:
         ):
             yield (finding := _run(subject, step))
             if finding.status == "fault":
-                # Each step needs what the one before it proves, and would only wait as long again.
+                # Stop at the first fault. The later steps depend on this one, and would only time out.
                 break
     finally:
         removed = _run("live clean-up", trial.clean_up)

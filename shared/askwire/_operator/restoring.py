@@ -19,7 +19,7 @@ from askwire._store import config as config_store
 from askwire._store.asks import Asks
 from askwire._store.table import ConditionFailed, Table
 
-# What gives access, and may have been revoked since the backup.
+# Items that give access. They may have been revoked since the backup.
 _NOT_RESTORED = ("tokens",)
 
 
@@ -83,7 +83,7 @@ def _ended(stack: Stack, ask: Ask) -> Ask:
 
 
 def _unredeemable(ask: Ask) -> Ask:
-    """An approval that is unused in the backup may have been used since, and must not be used twice."""
+    """Prevent redeeming an approval that is unused in the backup, since it may have been used later."""
     return ask if ask.redemption else ask.but(valid_for_s=None)
 
 

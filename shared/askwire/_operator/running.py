@@ -54,7 +54,7 @@ class Run:
         self.finished = False
 
     def follow(self, timeout_s: float) -> Iterator[Shown]:
-        """The turn's output, then that of each turn that it hands over to or that its ask begins."""
+        """Yield the turn's output, then that of each turn that it hands over to or that its ask begins."""
         stop_at, seen = time.monotonic() + timeout_s, set[str]()
         while time.monotonic() < stop_at:
             for shown in self._store.get(self.conversation).shown:

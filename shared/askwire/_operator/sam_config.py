@@ -41,12 +41,12 @@ def new(stack: str) -> str:
 
 
 def stack_name(text: str) -> str | None:
-    """The stack that `sam deploy` deploys."""
+    """Return the name of the stack that `sam deploy` deploys."""
     return _settings(text).get("stack_name")
 
 
 def parameters(text: str) -> dict[str, str]:
-    """The parameters that `sam deploy` sets."""
+    """Return the parameters that `sam deploy` sets."""
     given = _settings(text).get("parameter_overrides", [])
     found: dict[str, str] = {}
     for entry in given if isinstance(given, list) else [given]:

@@ -62,7 +62,7 @@ class Asks:
         return True
 
     def update(self, ask: Ask, rule: Callable[[Ask], Ask]) -> Updated:
-        """Apply `rule` to the stored ask, starting from a guess at it. No change means no write."""
+        """Apply `rule` to the stored ask, reading it again if `ask` is stale. No change means no write."""
         return Updated(*swap(self._table, ask, rule, to_item=_item, from_item=_ask))
 
 
@@ -87,7 +87,7 @@ def _ask(item: Item) -> Ask:
 
 
 def _readable(items: Iterable[Item]) -> Iterator[Ask]:
-    """Leave out a damaged record, so that it breaks no other ask and no listing."""
+    """Parse the items and skip damaged ones, so that they break no other ask and no listing."""
     for item in items:
         with suppress(ValidationError):
             yield _ask(item)

@@ -31,7 +31,7 @@ class SplitMessage(NamedTuple):
 
 
 class Chats:
-    """`address` is `<platform>:<chat id>` throughout."""
+    """Reads and writes the items of chats. An `address` is `<platform>:<chat id>`."""
 
     def __init__(self, table: Table) -> None:
         self._table = table
@@ -42,7 +42,7 @@ class Chats:
         return OpenAsks(_entries(item), last_closed, _closed(item), frozenset(item.get("indexed", ())))
 
     def open_in(self, chat: Chat) -> OpenAsks:
-        """The asks that are listed under any of a chat's ids."""
+        """Return the asks that are listed under any of a chat's ids."""
         lists = [self.open_asks(address) for address in chat.addresses]
         return OpenAsks(
             entries=tuple({entry.name: entry for each in lists for entry in each.entries}.values()),
@@ -82,7 +82,7 @@ class Chats:
             )
 
     def drop(self, address: str, entries: Iterable[OpenAsk]) -> None:
-        """Remove entries that their own asks will never remove."""
+        """Remove abandoned entries, such as those of asks that a crash left unstored."""
         texts, names = _all_forms(entries)
         self._table.update(
             f"chat#{address}", "DELETE #open :entries, #indexed :names", entries=texts, names=names
@@ -119,7 +119,7 @@ class Chats:
         self._table.put({"pk": f"post#{address}:{message}", "ref": ref, "expires_at": expires_at})
 
     def question_at(self, chat: Chat, message: str) -> str | None:
-        """The correlation id of the ask that a message of the bot's belongs to."""
+        """Return the correlation id of the ask that a message of the bot's belongs to."""
         items = (self._table.get(f"post#{address}:{message}") for address in chat.addresses)
         return next((item["ref"] for item in items if item), None)
 
@@ -128,7 +128,7 @@ class Chats:
         return item["ref"] if item else None
 
     def bind(self, message_key: str, ref: str) -> str:
-        """Record which ask a message is for, and return the first such choice, which stands."""
+        """Record which ask a message is for. If one was recorded earlier, keep and return that one."""
         try:
             self._table.put(self._memo(f"bare#{message_key}", ref=ref), "attribute_not_exists(#pk)")
         except ConditionFailed as taken:
@@ -155,7 +155,7 @@ class Chats:
         self._table.put({"pk": f"split#{address}:{sender}", "expires_at": int(split.until) + 3_600, **fields})
 
     def first_time(self, what: str) -> bool:
-        """True for one caller only, however often the same `what` comes."""
+        """Return True the first time that `what` is given, and False after that, even in a race."""
         try:
             self._table.put(self._memo(f"once#{what}"), "attribute_not_exists(#pk)")
         except ConditionFailed:
@@ -163,7 +163,7 @@ class Chats:
         return True
 
     def count_hint(self, allowance: str, hint: str, *, limit: int) -> bool:
-        """True if `hint` is new to this allowance, which has had under `limit`. False costs no write."""
+        """Count a hint. Return False if this allowance already holds it, or holds `limit` hints."""
         pk = f"hints#{allowance}"
         given = (self._table.get(pk) or {}).get("given", ())
         if hint in given or len(given) >= limit:
@@ -184,9 +184,9 @@ class Chats:
         return True
 
     def take_slot(self, address: str, *, earliest: float, latest: float, gap_s: float) -> float | None:
-        """A moment to post in a rate-limited chat, at least `gap_s` after everyone who came before.
+        """Reserve a time to post in a rate-limited chat, at least `gap_s` after the last reservation.
 
-        None if that would be past `latest`. No place is then taken, so nobody waits behind an empty one.
+        Return None, and reserve nothing, if that time would be past `latest`.
         """
         pk, earliest_ms, gap_ms = f"queue#{address}", round(earliest * 1000), round(gap_s * 1000)
         with suppress(ConditionFailed):
@@ -226,7 +226,7 @@ def _text(entry: tuple[object, ...]) -> str:
 
 
 def _all_forms(entries: Iterable[OpenAsk]) -> tuple[set[str], set[str]]:
-    """The entries' stored texts and names. Version 0.1.0 stored only their first four fields."""
+    """Return the entries' stored texts and names. Version 0.1.0 stored only their first four fields."""
     entries = list(entries)
     return {_text(form) for entry in entries for form in (entry, entry[:4])}, {
         entry.name for entry in entries

@@ -1,7 +1,7 @@
-"""The one way in which an ask or a conversation changes.
+"""Optimistic locking, through which every change to an ask or a conversation is written.
 
 A pure rule makes the next version from the one that was read, and the write succeeds only if that
-is still the stored one. So of any two racing decisions one is made again, knowing the other.
+is still the stored one. The loser of a race applies its rule again, to the winner's version.
 """
 
 import secrets
@@ -13,7 +13,7 @@ from askwire._store.table import MAX_RACES, ConditionFailed, Contended, Item, Ta
 
 R = TypeVar("R", bound=Record)
 
-# `write` lets the SDK repeat a request whose response was lost, without losing to its own first try.
+# `write` is a random id of one write. With it, the SDK's retry succeeds if only the response was lost.
 STILL_AS_READ = "#revision = :read OR #write = :write"
 _STILL_ABSENT = "attribute_not_exists(#pk) OR #expires_at <= :now"
 
@@ -31,9 +31,10 @@ def swap(
     from_item: Callable[[Item], R],
     blank: R | None = None,
 ) -> tuple[R, bool]:
-    """Apply `rule` to the stored record, starting from a guess at it, and say whether that changed it.
+    """Apply `rule` to the stored record, and return the result and whether it was written.
 
-    `blank` stands for a record that is not stored. Without it, the record has to exist.
+    `record` is the last version that was read, and may be stale. `blank` stands for a record that is
+    not stored. Without it, the record has to exist.
     """
     condition = STILL_AS_READ if blank is None else f"{_STILL_ABSENT} OR {STILL_AS_READ}"
     for _ in range(MAX_RACES):

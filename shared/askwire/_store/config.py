@@ -44,7 +44,7 @@ class ConfigStore:
             agent_pages.expire(self._table, PageSet.model_validate_json(replaced["agent_pages"]))
 
     def _load_with_pages(self, text: str, page_set: str) -> Config:
-        # An agent's send policy is read in the light of the aliases.
+        # An agent's send policy can name aliases, so its page is parsed together with them.
         aliases = json.loads(text).get("aliases", {})
 
         def parse(agents: Any) -> Any:

@@ -74,7 +74,7 @@ class Controls:
         return {item["pk"].rpartition("#")[2]: item["micro_usd"] / 1e6 for item in items}
 
     def spend(self, agent: str, usd: float) -> None:
-        """Add to today's spending. A retry may count a cost twice, so a budget is never too generous."""
+        """Add to today's spending. A retry may count a cost twice, but never leaves one out."""
         for name in (STACK, agent) if usd else ():
             self._table.update(
                 self._spent_pk(name),

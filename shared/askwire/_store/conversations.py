@@ -13,7 +13,7 @@ class Conversations:
         self._keep_s = keep_s
 
     def get(self, id: str) -> Conversation:
-        """One that is not stored is empty."""
+        """Return the conversation, or an empty one if none is stored."""
         item = self._table.get(f"conversation#{id}")
         return _conversation(item) if item else Conversation(id=id)
 

@@ -12,7 +12,7 @@ class Drafts:
         self._table = table
 
     def get(self, id: str) -> Draft:
-        """One that is not stored is empty."""
+        """Return the draft, or an empty one if none is stored."""
         item = self._table.get(f"draft#{id}")
         return _draft(item) if item else Draft(id=id)
 

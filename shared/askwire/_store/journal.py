@@ -23,7 +23,7 @@ class Journal:
         return Trace.model_validate_json(item["trace"]) if item else None
 
     def audit(self, entry: AuditEntry, *, id: str | None = None) -> None:
-        """Writing the same `at` and `id` again makes no second entry."""
+        """Add an entry to the audit log. A repeat with the same `at` and `id` adds no second entry."""
         self._table.put(
             {
                 "pk": "audit",

@@ -38,5 +38,5 @@ def remove_agent(
 
 
 def _fail(ask: Ask, index: int, failure: Failure, now: float) -> Ask:
-    # An ask whose timer is late has timed out all the same.
+    # An overdue ask ends as a timeout, even if its timer has not fired yet.
     return deliver.failed(expire.expire(ask, now), index, failure, now)

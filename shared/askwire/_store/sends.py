@@ -20,7 +20,7 @@ class Sends:
         self._table = table
 
     def claim(self, key: str, fingerprint: str) -> EarlierSend | None:
-        """Take the right to send under this key, or learn who had it."""
+        """Claim a key for one send, and return None. If it is already claimed, return the earlier send."""
         item = self._item(key, fingerprint)
         free = "attribute_not_exists(#pk) OR #expires_at <= :now OR #write = :write"
         try:

@@ -16,7 +16,7 @@ _SHIFT = ", ".join(f"r{place} = if_not_exists(r{place - 1}, :none)" for place in
 
 
 class Ended(NamedTuple):
-    """A process's signal."""
+    """The signal by which a waiting process learns that some of its asks have ended."""
 
     # How often one of its asks has been reported as ended. An ask can be reported more than once.
     reports: int = 0
@@ -25,7 +25,7 @@ class Ended(NamedTuple):
 
 
 class Inbox(NamedTuple):
-    """An inbox's signal. Each field changes when such a message arrives, and means nothing else."""
+    """The signal of new mail. Its fields are opaque, and change when a message or a hidden one arrives."""
 
     latest: str
     latest_hidden: str | None = None
@@ -62,7 +62,7 @@ class Signals:
 
     def mail_arrived(self, registration: str, message_id: str, *, hidden: bool) -> dict[str, Any]:
         """Return the write that signals a message, for the transaction that stores the message."""
-        # Hashed, since the id of a message opens its files.
+        # Hashed, since whoever knows a message's id can download its files.
         mark = hashlib.sha256(f"signal:{message_id}".encode()).hexdigest()[:16]
         update = {
             **self._address(_inbox_id(registration)),

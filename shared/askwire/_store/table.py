@@ -13,7 +13,7 @@ FORMAT = 1
 # The sort key of an item that is alone under its partition key.
 ALONE = "-"
 
-# Every lost race is another writer's win, so this is how many writers can share one moment.
+# The most tries of a conditional write. One writer wins each round, so this many can write at once.
 MAX_RACES = 60
 # DynamoDB leaves keys unprocessed when it throttles, so each retry waits longer.
 _UNPROCESSED_PAUSES_S = (0.02, 0.05, 0.1, 0.2, 0.4)
@@ -36,7 +36,7 @@ class ConditionFailed(Exception):
 
 
 class Put(NamedTuple):
-    """In a condition, `#name` is an attribute and `:name` is one of `values`."""
+    """A write in a transaction. In its condition, `#name` is an attribute and `:name` is in `values`."""
 
     item: Item
     condition: str | None = None
@@ -84,7 +84,7 @@ class Table:
     def query(
         self, pk: str, *, after: str | None = None, backwards: bool = False, page: int = 1_000
     ) -> Iterator[Item]:
-        """A partition's items in order of their sort keys, read a page at a time as they are needed."""
+        """Yield a partition's items in order of their sort keys, reading each page when it is needed."""
         condition = "#pk = :pk" + (f" AND #sk {'<' if backwards else '>'} :after" if after else "")
         pages = self._dynamodb.get_paginator("query").paginate(
             TableName=self._name,
@@ -97,7 +97,7 @@ class Table:
             yield from self._live(found["Items"])
 
     def scan(self, prefix: str = "") -> Iterator[Item]:
-        """For operators: no function may scan."""
+        """Yield every item whose key starts with `prefix`. Only operators have the permission to scan."""
         condition = "begins_with(#pk, :prefix)" if prefix else None
         pages = self._dynamodb.get_paginator("scan").paginate(
             TableName=self._name,

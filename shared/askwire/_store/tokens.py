@@ -1,7 +1,7 @@
 """The hashes of the HTTPS API's tokens.
 
-They are one item, cached whole, so a function reads the table equally seldom however many wrong
-tokens arrive. The item holds a set, so that adding and removing need no read and cannot race.
+They are one item, cached whole, so wrong tokens cause no extra reads of the table. The item holds a set,
+so that adding and removing need no read and cannot race.
 """
 
 from collections.abc import Collection

@@ -62,7 +62,7 @@ class Emulator:
     """Scratch space, removed with the emulator."""
 
     def __init__(self, function_env: Mapping[str, str] | None = None) -> None:
-        """Every function gets `function_env` beside the variables of its own."""
+        """`function_env` is added to every function's environment variables."""
         self._function_env = dict(function_env or {})
         self._process: subprocess.Popen[bytes] | None = None
 
@@ -114,11 +114,11 @@ class Emulator:
             shutil.rmtree(self.folder, ignore_errors=True)
 
     def local_url(self, url: str) -> str:
-        """Where a Function URL is served here. Any other address is returned as it is."""
+        """Return the local address of a Function URL. Any other address is returned as it is."""
         return FUNCTION_URL.sub(rf"{self.url}/_aws/lambda-url/\1", url)
 
     def session_with(self, policy_arn: str, user: str) -> boto3.Session:
-        """A session for a new user who holds this managed policy and nothing else."""
+        """Return a session for a new user who holds this managed policy and nothing else."""
         iam = self.session.client("iam")
         iam.create_user(UserName=user)
         iam.attach_user_policy(UserName=user, PolicyArn=policy_arn)
@@ -126,11 +126,11 @@ class Emulator:
         return local_session(self.url, key["AccessKeyId"], key["SecretAccessKey"])
 
     def iam_calls(self) -> list[IamCall]:
-        """Each distinct thing that a role or user has tried, or that AWS has tried with a role."""
+        """Return each distinct call that a role or user has tried, or that AWS has tried with a role."""
         return [IamCall(*call) for call in self._control("iam_calls")]
 
     def aws_calls(self) -> list[AwsCall]:
-        """Every request that a Python function has sent to AWS since `reset_faults`, in order."""
+        """Return the requests that Python functions have sent to AWS since `reset_faults`, in order."""
         return [AwsCall(*call) for call in self._control("aws_calls")]
 
     def fail(
@@ -168,7 +168,7 @@ class Emulator:
         self._control("limit_history")
 
     def logs(self, function: str) -> list[str]:
-        """The lines that a function's finished invocations have logged."""
+        """Return the lines that a function's finished invocations have logged."""
         return list(self._control("logs", name=function))
 
     def warm(self, *functions: str) -> None:

@@ -17,7 +17,7 @@ PROFILE = "askwire-sandbox"
 
 
 def local_session(url: str, key_id: str = ROOT_KEY, secret: str = ROOT_KEY) -> boto3.Session:
-    """A session that reads no variable, profile or file, and whose clients all go straight to `url`."""
+    """Return a session that reads no variable, profile or file, and whose clients all call `url`."""
     fixed = {"config_file": os.devnull, "credentials_file": os.devnull}
     core = botocore.session.Session(
         {
@@ -41,7 +41,7 @@ def local_session(url: str, key_id: str = ROOT_KEY, secret: str = ROOT_KEY) -> b
 
 
 def local_environment(url: str, folder: Path) -> dict[str, str]:
-    """Variables that send a process to `url` when they are laid over the user's own."""
+    """Return the environment variables that point a process at `url`, overriding the user's AWS settings."""
     # A variable can be replaced but not unset, so the user's profile gives way to the sandbox's.
     # It repeats the keys, since the SDK for JavaScript ignores their variables once a profile is named.
     config_file = folder / "aws-config"

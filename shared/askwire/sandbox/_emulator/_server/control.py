@@ -15,7 +15,7 @@ PREFIX = "/_sandbox/"
 
 
 def drain(timeout_s: float) -> None:
-    """Wait for all work to end. Executions that outlast the wait are stopped."""
+    """Wait for all work to end. Executions that still run after the wait are stopped."""
     state_machines.hurry.set()
     if not _becomes_idle(timeout_s):
         for arn in state_machines.running():

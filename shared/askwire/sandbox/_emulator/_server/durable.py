@@ -12,8 +12,8 @@ from ministack.core.concurrency import spawn_background
 from ministack.services import lambda_durable, lambda_svc
 
 _ARN_HEADER = "X-Amz-Durable-Execution-Arn"
-# By execution. Each is held while an invocation runs.
-_turns: dict[str, threading.Lock] = {}
+# One lock for each execution, held while an invocation of it runs.
+_locks: dict[str, threading.Lock] = {}
 
 
 def install() -> None:
@@ -25,7 +25,7 @@ def install() -> None:
 
     def create_and_take_turn(*arguments: Any, **options: Any) -> Any:
         execution = create(*arguments, **options)
-        _turns.setdefault(execution["DurableExecutionArn"], threading.Lock()).acquire()
+        _locks.setdefault(execution["DurableExecutionArn"], threading.Lock()).acquire()
         return execution
 
     async def invoke_and_name(*arguments: Any, **options: Any) -> Any:
@@ -34,18 +34,18 @@ def install() -> None:
         if execution := lambda_svc._durable_ctx.get():
             headers = {**headers, _ARN_HEADER: execution["arn"]}
             if status != 202:
-                _turns[execution["arn"]].release()
+                _locks[execution["arn"]].release()
         return status, headers, body
 
     def invoke_and_record(function: dict[str, Any], event: Any, *arguments: Any, **options: Any) -> Any:
-        if isinstance(event, dict) and event.get("DurableExecutionArn") in _turns:
+        if isinstance(event, dict) and event.get("DurableExecutionArn") in _locks:
             return spawn_background(
                 _run_first, function["config"]["FunctionName"], event["DurableExecutionArn"]
             )
         return invoke_later(function, event, *arguments, **options)
 
     def resume_in_turn(arn: str, *scope: Any) -> None:
-        with _turns[arn]:
+        with _locks[arn]:
             resume(arn, *scope)
 
     def apply_without_zeros(execution: dict[str, Any], update: dict[str, Any]) -> None:
@@ -65,4 +65,4 @@ def _run_first(function: str, arn: str) -> None:
     try:
         lambda_svc.invoke_durable_resume(function, arn, {})
     finally:
-        _turns[arn].release()
+        _locks[arn].release()

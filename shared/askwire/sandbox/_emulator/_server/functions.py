@@ -1,6 +1,6 @@
 """Run Python functions on a few warm workers each.
 
-ministack starts a process for every concurrent invocation, which a laptop does not survive. It
+ministack starts a process for every concurrent invocation, which overloads a laptop. It
 also drops an exception's name, discards the worker after any error, and waits 50 ms for logs.
 """
 
@@ -25,7 +25,7 @@ STALL_S = 0.75
 
 
 class Pool:
-    """Invocations queue in order. Workers start one at a time: a few at once, more only in a stall."""
+    """One function's workers, and its queue of invocations. It grows past a few workers only if all block."""
 
     def __init__(self, config: dict[str, Any], code: bytes) -> None:
         self.revision = _revision(config, code)

@@ -46,7 +46,7 @@ def calls() -> list[tuple[str, str, str, bool]]:
 
 
 def allows(role_arn: str, action: str, resource: str) -> bool:
-    """Whether a service may do this with the role. ministack checks only signed requests."""
+    """Return whether a service may do this with the role. ministack checks only signed requests."""
     account, role = get_account_id(), role_arn.rpartition("/")[2]
     request = iam_evaluator.EvalContext(role_arn, "AssumedRole", account, action, resource, get_region())
     result = iam_evaluator.evaluate(request, iam_evaluator._gather_role_policies(role, account))
@@ -56,7 +56,7 @@ def allows(role_arn: str, action: str, resource: str) -> bool:
 
 
 def _principal(key_id: str) -> str | None:
-    """The name of the role or user that a key belongs to. The root and unknown keys have none."""
+    """Return the role or user that a key belongs to. The root and unknown keys have none."""
     credential = iam_evaluator.resolve_credential(key_id or "", get_account_id())
     kind, _, path = getattr(credential, "principal_arn", "").rpartition(":")[2].partition("/")
     return path.split("/")[0 if kind == "assumed-role" else -1] or None

@@ -37,7 +37,7 @@ def _give_loopback_urls() -> None:
 
 
 def _accept_metric_math() -> None:
-    """ministack refuses an alarm on an expression. Store it on a metric that never has data."""
+    """Store an alarm on an expression, which ministack refuses, as one on a metric that never has data."""
     record = provisioners._cw_metric_alarm_record
 
     def record_any_alarm(name: str, properties: Properties) -> Any:

@@ -19,7 +19,7 @@ _EVENT_TIME_BYTES = 14
 
 
 def install() -> None:
-    """Call this after the other corrections, because it wraps the handlers that they install."""
+    """Enforce the limits. Call this after the other modules' `install`, because it wraps their handlers."""
     # ministack escapes non-ASCII text in an execution's data, which makes it up to three times as long.
     stepfunctions.json = SimpleNamespace(**{**vars(json), "dumps": partial(json.dumps, ensure_ascii=False)})
     _limit("_start_execution", "input", MAX_PAYLOAD_BYTES, _utf8_size)

@@ -173,7 +173,7 @@ def _attempt(state: Json, data: Any, execution: Json, context: Json) -> Any:
 
 
 def _require_paths(parameters: Any, data: Any) -> None:
-    """ministack reads a missing field as null. Only plain paths such as `$.a.b` are checked."""
+    """Fail if a plain path such as `$.a.b` names a missing field, which ministack would read as null."""
     for name, value in parameters.items() if isinstance(parameters, dict) else ():
         _require_paths(value, data)
         if name.endswith(".$") and re.fullmatch(r"\$(\.\w+)+", value):

@@ -31,7 +31,7 @@ def install() -> None:
 
 
 def busy() -> bool:
-    """Whether a stream holds records that its function has yet to finish with."""
+    """Return whether a stream holds records that its function has yet to finish with."""
     behind = (_position(m) < dynamodb.stream_end_position(_table(m)) for m in _stream_mappings())
     return any(behind) or bool(_busy_mappings)
 
@@ -69,7 +69,7 @@ def _may_send(function: Json, destination: str) -> bool:
 
 
 def _matches(record: Json, pattern: Json) -> bool:
-    """`exists` sees only leaves, and a leaf whose parent is missing does not exist."""
+    """Match a pattern. As on AWS, `exists` tests only leaves, and is false if the parent is missing."""
     visible = {}
     for key, rule in pattern.items():
         if isinstance(rule, dict):
@@ -154,7 +154,7 @@ def _deliver(mapping: Json, function: Json, batch: list[Json]) -> None:
 
 
 def _unprocessed(mapping: Json, batch: list[Json], result: Json) -> list[Json]:
-    """The records from the first failed one on. An unknown identifier fails them all."""
+    """Return the records from the first failed one on. An unknown identifier fails them all."""
     if result.get("error"):
         return batch
     body = result.get("body")
