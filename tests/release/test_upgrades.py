@@ -2,26 +2,36 @@
 
 import json
 from importlib import import_module
+from types import SimpleNamespace
 
 import pytest
+from pydantic import RootModel
 
 from askwire import Receipt, RequestError, _names, parse_outcome
 from askwire._channels.registry import connect
 from askwire._operator.stack import Stack
-from askwire._rules.agents.mail import StoredMessage
+from askwire._rules.agents.mail import AgentPost, StoredMessage
 from askwire._rules.asks.ask import Ask, ref_of
 from askwire._rules.chats.targets import CHAT_PLATFORMS
+from askwire._rules.config.agents import AgentSettings
 from askwire._rules.config.config import Config
 from askwire._rules.conversations.conversation import Conversation
 from askwire._rules.conversations.traces import AuditEntry, Trace
+from askwire._rules.forms.draft import Draft
+from askwire._rules.tokens import Token
+from askwire._store.agent_pages import PageSet
+from askwire._store.approvals import Approvals
 from askwire._store.asks import Asks
 from askwire._store.chats import Chats
 from askwire._store.controls import Controls
+from askwire._store.drafts import Drafts
 from askwire._store.homes import Homes
 from askwire._store.journal import Journal
 from askwire._store.mail import Mail
 from askwire._store.outcomes import Outcomes
+from askwire._store.signals import Signals
 from askwire._store.table import FORMAT, NewerFormat, Table
+from askwire._store.tokens import Tokens
 from tests.snapshots.stored import Snapshot, kind_of
 from tests.support import eventually
 
@@ -29,13 +39,18 @@ STACK = _names.DEFAULT_STACK
 STATE, OUTCOMES = _names.state_table(STACK), _names.outcome_table(STACK)
 # By the attribute that holds one as JSON.
 READERS = {
+    "agent_pages": PageSet.model_validate,
+    "agents": RootModel[dict[str, AgentSettings]].model_validate,
     "ask": Ask.model_validate,
     "config": Config.model_validate,
     "conversation": Conversation.model_validate,
+    "draft": Draft.model_validate,
     "entry": AuditEntry.model_validate,
     "letter": StoredMessage.model_validate,
     "outcome": parse_outcome,
+    "post": AgentPost.model_validate,
     "receipt": Receipt.model_validate,
+    "tokens": Token.model_validate,
     "trace": Trace.model_validate,
 }
 
@@ -60,8 +75,10 @@ def lost_in(record, reader):
 def records_of(snapshot):
     for item in (item for part in ("versions", "state", "outcomes") for item in snapshot.read(part)):
         for name, value in item.items():
-            if value.get("S", "").startswith("{"):
-                yield name, json.loads(value["S"])
+            for text in value.get("SS", [value.get("S", "")]):
+                # An approval's record has no model. It is exported as it was stored.
+                if text.startswith("{") and name != "record":
+                    yield name, json.loads(text)
 
 
 def test_the_current_format_has_a_snapshot():
@@ -109,6 +126,8 @@ class Upgraded:
     def __init__(self, box, snapshot):
         self.box, self.client, self.stack = box, box.client(), Stack(STACK, box.session)
         self.dynamodb = box.session.client("dynamodb")
+        # A named caller needs its alias of the API function, which no table holds.
+        box.configure({"callers": {"ci": {}}})
         self.parts = snapshot.as_of_now(box._chats.slack.base_url.removesuffix("/slack"))
         self.callers = self.parts["callers"]
         # For items whose keys hold the day.
@@ -116,6 +135,8 @@ class Upgraded:
         for table, part in ((STATE, "state"), (OUTCOMES, "outcomes")):
             for item in self.parts[part]:
                 self.dynamodb.put_item(TableName=table, Item=item)
+        for key, stored in self.parts.get("files", {}).items():
+            self.stack.client("s3").put_object(Bucket=box.outputs["FilesBucketName"], Key=key, **stored)
 
     def id_of(self, name):
         return self.callers["asks"][name]["id"]
@@ -154,6 +175,9 @@ def test_an_upgraded_stack_goes_on_where_the_old_one_stopped(box, snapshot):
     an_old_whatsapp_tag_confirms_a_post(upgraded)
     a_running_execution_finishes(upgraded)
     mail_and_conversations_go_on(upgraded)
+    if not snapshot.folder.name.endswith("-v0.1.0"):
+        small_items_of_later_kinds_read_as_they_were_written(upgraded)
+        gates_forms_and_files_go_on(upgraded)
 
 
 def small_items_read_as_they_were_written(upgraded):
@@ -182,8 +206,54 @@ def small_items_read_as_they_were_written(upgraded):
     assert (controls.switches().killed, controls.switches().router_off) == ({"locked"}, True)
     assert controls.turns_today(upgraded.callers["quota_holder"])
     assert controls.spent_usd(["helper"])["helper"] > 0
-    for item in upgraded.parts["outcomes"]:
-        assert Outcomes(upgraded.dynamodb, OUTCOMES).read(item["id"]["S"]).id == item["id"]["S"]
+    for id in (item["id"]["S"] for item in upgraded.parts["outcomes"] if "outcome" in item):
+        assert Outcomes(upgraded.dynamodb, OUTCOMES).read(id).id == id
+
+
+def small_items_of_later_kinds_read_as_they_were_written(upgraded):
+    table = upgraded.table_then
+    chats = Chats(table)
+    for key, item in upgraded.items("split"):
+        assert chats.split_message(*key.rsplit(":", 1)).key == item["key"]
+    for allowance, item in upgraded.items("hints"):
+        assert not chats.count_hint(allowance, item["given"][0], limit=99)
+    for id, item in upgraded.items("draft"):
+        assert Drafts(table).get(id).values == json.loads(item["draft"])["values"]
+    for key, item in upgraded.items("author"):
+        address, quoted = key.rsplit(":", 1)
+        post = Mail(table).post_at(SimpleNamespace(addresses=[address]), quoted)
+        assert post.id == json.loads(item["post"])["id"]
+    for registration, item in upgraded.items("turns"):
+        assert item["id"] in Mail(table).turns_of(registration)
+    for root, item in upgraded.items("following"):
+        assert not Controls(table).count_following(root, "another", limit=len(item["turns"]))
+    for _, item in upgraded.items("approvals"):
+        assert json.loads(item["record"]) in Approvals(table).since(None)
+    assert [token.caller for token in Tokens(table).read()] == ["ci"]
+    assert upgraded.stack.read_config().agents["spare99"].description == "Helps"
+
+    signals = Signals(upgraded.dynamodb, OUTCOMES)
+    stored = {tuple(item["id"]["S"].split("#")): item for item in upgraded.parts["outcomes"]}
+    ended = [
+        signals.read_ended(key[1]).recent[0] == item["r0"]["S"]
+        for key, item in stored.items()
+        if "r0" in item
+    ]
+    inboxes = [signals.read_inbox(key[1]) for key, item in stored.items() if "latest" in item]
+    assert ended
+    assert all(ended)
+    assert inboxes
+    assert all(inboxes)
+
+
+def gates_forms_and_files_go_on(upgraded):
+    client, ci = upgraded.client, upgraded.box.client(caller="ci")
+    for name, caller in (("gate", ci), ("form", client)):
+        assert caller.start(**upgraded.callers["asks"][name]["request"]).id == upgraded.id_of(name)
+        upgraded.deliver(name)
+    assert ci.redeem(upgraded.id_of("gate"), gate="prod", subject="v43").approved
+    assert client.get(upgraded.id_of("form")).data == {"note": "Box was wet", "reason": "damaged"}
+    assert client.download(client.get(upgraded.id_of("file")).files[0]) == b"fine"
 
 
 def keys_still_join(upgraded):
@@ -215,7 +285,9 @@ def a_running_execution_finishes(upgraded):
     executions, aws = upgraded.parts["executions"], upgraded.stack.client("stepfunctions")
     for function in ("lifecycle", "conversation"):
         results = {payload["step"]: upgraded.invoke(function, payload) for payload in executions[function]}
-        assert results.keys() == {"advance", "wait", "close"}
+        # In 0.1.0 a conversation ran under the ask's definition.
+        has_close = f"{function}_definition" not in executions
+        assert results.keys() == {"advance", "wait", *["close"] * has_close}
 
     (current,) = [
         each for each in aws.list_state_machines()["stateMachines"] if each["name"] == f"{STACK}-ask"

@@ -6,12 +6,16 @@ A permission that only a race would use is made certain: a step waits until the 
 import json
 import secrets
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+
+from pydantic import BaseModel
 
 from askwire import Client, File, RequestError, Unavailable
-from askwire._rules.asks.ask import ref_of
+from askwire._operator import tokens as api_tokens
+from askwire._rules.asks.ask import ALLOW, ref_of
 from askwire._store.controls import Controls
 from askwire._store.conversations import Conversations
+from askwire.integrations import approval
 from tests.asks.platforms import PLATFORMS
 from tests.security import model
 from tests.security.deployment import BEDROCK_MODEL, FUNCTIONS, NAME
@@ -23,6 +27,11 @@ PATIENCE_S = 60
 
 def words(text):
     return f"{text} {MARKER}"
+
+
+class Refund(BaseModel):
+    note: str
+    reason: Literal["damaged", "late"]
 
 
 class Evidence(NamedTuple):
@@ -39,6 +48,8 @@ class FullRun:
     def __init__(self, deployment):
         self.on, self.client, self.chats = deployment, deployment.client, deployment.chats
         self.model_key = f"key-{secrets.token_hex(16)}"
+        self.api_token = api_tokens.new_secret()
+        self.laptop = self.client.register("laptop")
         self.agent_keys = []
         self.script = []
 
@@ -55,6 +66,10 @@ class FullRun:
                 self.every_platform,
                 self.approvals,
                 self.files,
+                self.forms,
+                self.split_messages,
+                self.grants,
+                self.registered_agent,
                 self.gates,
                 self.workflows,
             )
@@ -78,8 +93,9 @@ class FullRun:
                 value for name, value in credentials if name.endswith(("token", "secret"))
             },
             "a model's key": {self.model_key},
+            "an API token": {self.api_token},
             # Without the part before the dot, which is a name.
-            "an agent's key": {key.partition(".")[2] for key in self.agent_keys},
+            "an agent's key": {key.partition(".")[2] for key in (*self.agent_keys, self.laptop.key)},
             "a turn's secret": {secret.partition(".")[2] for secret in self.on.turn_secrets()},
             "a pairing code": {self.pairing_code},
             "an ask's id": {ask["id"] for ask in asks},
@@ -97,8 +113,10 @@ class FullRun:
         letters = json.dumps(self.dead_letters(), default=str)
         return Evidence(self.on.emulator.iam_calls(), self.on.logs(), sent, letters, tokens)
 
-    def configure(self, router_model="default"):
+    def configure(self, router_model="default", *, in_pages=False):
         agent = {"function": self.on.agent, "description": "Helps", "start": "anyone"}
+        # Too many agents for the config's own item.
+        spare = {f"spare{number}": {**agent, "start": []} for number in range(100 if in_pages else 0)}
         prices = {"input_price_usd": 1, "output_price_usd": 2}
         ana = [self.chats.person("ana", platform) for platform in self.chats.platforms]
         self.on.stack.apply_config(
@@ -113,6 +131,12 @@ class FullRun:
                 "agents": {
                     "helper": {**agent, "daily_budget_usd": 5, "policy": {"deny": ["slack:#exec"]}},
                     "locked": {**agent, "start": [], "input": {"type": "object"}},
+                    "laptop": {
+                        "fingerprint": self.laptop.fingerprint,
+                        "description": "Codes",
+                        "start": "anyone",
+                    },
+                    **spare,
                 },
                 "models": {
                     "default": {"api": "openai", "model": "small", "endpoint": self.endpoint, **prices},
@@ -148,6 +172,53 @@ class FullRun:
         )
         question.reply(words("Here"), files=[File(words("name"), words("received"))])
         assert self.client.download(self.client.wait(ask.id).files[0]) == words("received").encode()
+
+    def forms(self):
+        for platform in self.chats.platforms:
+            values = {"note": words("note"), "reason": "late"}
+            ask, question = self.start(self.private_chat(platform).target, form=Refund)
+            question.submit(values)
+            assert self.client.wait(ask.id).data == values
+        proposed = Refund(note=words("proposed"), reason="late")
+        ask, question = self.start(self.chats.add_chat("slack"), form=proposed, approval=True)
+        question.submit({"note": words("edited")})
+        assert self.client.wait(ask.id).edited
+
+    def split_messages(self):
+        """Telegram's apps send a long text in parts, and a reply of full length may be the first."""
+        ask, question = self.start(self.private_chat("telegram").target)
+        question.reply(words("long").ljust(4096, "g"))
+        assert self.client.wait(ask.id).text.startswith(words("long"))
+
+    def grants(self):
+        chat = self.chats.chat(self.chats.add_chat("slack"))
+
+        @approval.requires_approval(chat.target, client=self.client, grants=True)
+        def drop(table: str):
+            return table
+
+        def two_calls():
+            with approval.run():
+                return [drop(words("first")), drop(words("second"))]
+
+        with ThreadPoolExecutor() as threads:
+            calls = threads.submit(two_calls)
+            self.post_in(chat, "first").press(ALLOW)
+            assert calls.result() == [words("first"), words("second")]
+        grant = self.post_in(chat, "is allowed for the rest")
+        grant.press("Revoke")
+        eventually(lambda: not grant.buttons, timeout_s=PATIENCE_S)
+
+    def registered_agent(self):
+        """A person starts it, and later replies to one of its posts."""
+        chat = self.private_chat("telegram")
+        chat.say(words("/use laptop build"))
+        (turn,) = self.laptop.wait_for_mail(PATIENCE_S)
+        self.laptop.send(f"agent:{turn.sender}", words("Built"), in_reply_to=turn.id)
+        self.post_in(chat, "Built")
+        self.laptop.send(chat.target, words("News"))
+        self.post_in(chat, "News").reply(words("Thanks"))
+        assert [each.text for each in self.laptop.wait_for_mail(PATIENCE_S)] == [words("Thanks")]
 
     def approvals(self):
         ask, question = self.start(
@@ -243,7 +314,7 @@ class FullRun:
         chat = self.private_chat("telegram")
         chat.say(words("The model's server refuses this"))
         self.post_in(chat, "HTTP 400")
-        self.configure(router_model="nova")
+        self.configure(router_model="nova", in_pages=True)
         chat.say(words("Bedrock gets this"))
         self.post_in(chat, "AI-generated")
 
@@ -322,6 +393,7 @@ class FullRun:
             assert self.on.invoke(function, event)["errorType"] == "Failed"
 
     def operating(self):
+        api_tokens.create(self.on.stack, "ci", self.api_token, expires_in_s=3600)
         self.pairing_code = self.on.stack.homes.new_code("telegram")
         chat = self.private_chat("telegram")
         chat.say(f"/start {self.pairing_code}")

@@ -7,16 +7,16 @@ import json
 import re
 import tempfile
 import time
+import tomllib
 from importlib import import_module
-from importlib.metadata import version
 from pathlib import Path
 
-from askwire import _app, _names, _store
+from askwire import Client, File, _app, _names, _store
 from askwire._rules.asks.ask import ref_of
 from askwire._store.table import FORMAT
 from askwire.sandbox import Sandbox
 from tests.security.deployment import NAME, Deployment
-from tests.security.full_run import FullRun
+from tests.security.full_run import FullRun, Refund
 from tests.snapshots.stored import FOLDER, Snapshot, kind_of
 from tests.support import eventually
 
@@ -24,10 +24,15 @@ from tests.support import eventually
 STATES = ("state", "status", "reason", "kind", "how", "platform", "refused_by")
 # Closed ones are in versions.json. In the table they would only be more to load.
 BULKY = ("ask", "conversation")
+PROPOSED = Refund.model_json_schema()
+PROPOSED["properties"]["note"]["default"] = "Box was wet"
+PROPOSED["properties"]["reason"]["default"] = "damaged"
 
 
 def main():
-    snapshot = Snapshot(FOLDER / f"format-{FORMAT}-v{version('askwire')}")
+    # Not the installed package's, which is the earlier one until it is installed again.
+    version = tomllib.loads((FOLDER.parents[1] / "pyproject.toml").read_text())["project"]["version"]
+    snapshot = Snapshot(FOLDER / f"format-{FORMAT}-v{version}")
     with Sandbox() as box, tempfile.TemporaryDirectory() as folder:
         deployment = Deployment(box, Path(folder))
         deployment.chats.connect_all(deployment.outputs)
@@ -44,18 +49,18 @@ def leave_work_open(run):
     """Asks, mail and a conversation for a later version to finish, with the webhooks that will."""
     client, chats, asks, webhooks = run.client, run.chats, {}, {}
 
-    def start(name, target, **options):
+    def start(name, target, *, by=client, **options):
         request = {"target": target, "text": f"{name}?", "timeout_s": 3600, "key": name, **options}
-        ask = client.start(**request)
+        ask = by.start(**request)
         asks[name] = {"id": ask.id, "request": request}
-        run.until(ask, lambda stored: stored.token and stored.deliveries[0].state == "posted")
-        return run.post_in(chats.chat(target), f"{name}?")
+        stored = run.until(ask, lambda stored: stored.token and stored.deliveries[0].state == "posted")
+        return run.post_in(chats.chat(stored.deliveries[0].chat.address), f"{name}?")
 
     def keep(name, webhook):
         webhooks[name] = {"platform": webhook.platform, "payload": webhook.payload}
 
     # Pairing has moved Telegram's home.
-    run.configure()
+    run.configure(in_pages=True)
     chats.chat("telegram").say("/use helper greet")
     run.post_in(chats.chat("telegram"), "Did greet")
     eventually(lambda: not run.busy_conversations(chats.chat("telegram")))
@@ -71,6 +76,13 @@ def leave_work_open(run):
     question.press("Approve", user="ana")
     chats.wait_until(lambda: question.edited)
     keep("second vote", question.press("Approve", user="ben", send=False))
+
+    ci = Client(NAME, caller="ci", session=run.on.stack.session)
+    keep("gate", start("gate", "gate:prod", by=ci, subject="v43").press("Approve", user="ana", send=False))
+    form = start("form", "slack", approval=True, form=PROPOSED)
+    keep("form", form.press("Approve", send=False))
+    start("file", "slack").reply("Here", files=[File("log.txt", "fine")])
+    run.until(client.wait(asks["file"]["id"]), lambda stored: stored.told)
 
     start("in flight", chats.person("ben", "whatsapp"))
     chats.flush()
@@ -94,7 +106,9 @@ def leave_work_open(run):
 def take(snapshot, deployment, before, parts):
     asks, history = parts["callers"]["asks"], deployment.history()
     in_source = "".join(path.read_text() for path in Path(_store.__file__).parent.glob("*.py"))
-    if missing := set(re.findall(r'"(\w+)#', in_source)) - set(map(kind_of, history)):
+    outcomes = scan(deployment, _names.outcome_table(NAME))
+    written = {*map(kind_of, history), *(item["id"]["S"].partition("#")[0] for item in outcomes)}
+    if missing := {*re.findall(r'"(\w+)#', in_source), "approvals", "tokens"} - written:
         raise SystemExit(f"The run wrote no item of the kinds {sorted(missing)}. Add a step that does.")
 
     items = scan(deployment, _names.state_table(NAME))
@@ -105,18 +119,29 @@ def take(snapshot, deployment, before, parts):
     # This one is caught between its post and the platform's answer.
     pk = f"ask#{ref_of(asks['in flight']['id'])}"
     table[pk, "-"] = next(i for i in history if i["pk"]["S"] == pk and '"posting"' in i["ask"]["S"])
-    outcomes = scan(deployment, _names.outcome_table(NAME))
-    ended = [item for item in outcomes if item["id"]["S"] == asks["ended"]["id"]]
+    ended = [item for item in outcomes if item["id"]["S"] in (asks["ended"]["id"], asks["file"]["id"])]
 
     parts |= {
         "state": [table[key] for key in sorted(table)],
         "outcomes": ended + distinct(item for item in outcomes if item not in ended),
         "versions": distinct(history),
+        "files": files_of(deployment),
         "secrets": secrets_of(deployment),
         "executions": executions_of(deployment, ref_of(asks["ended"]["id"])),
     }
     for part, value in parts.items():
         snapshot.write(part, value)
+
+
+def files_of(deployment):
+    """The bucket's objects by key. All that the run stores is text."""
+    s3, bucket = deployment.stack.client("s3"), deployment.id_of("FilesBucket")
+    keys = (each["Key"] for each in s3.list_objects_v2(Bucket=bucket)["Contents"])
+    objects = {key: s3.get_object(Bucket=bucket, Key=key) for key in keys}
+    return {
+        key: {"Body": each["Body"].read().decode(), "Metadata": each["Metadata"]}
+        for key, each in objects.items()
+    }
 
 
 def secrets_of(deployment):
@@ -138,19 +163,19 @@ def secrets_of(deployment):
 
 def executions_of(deployment, ref):
     """A running execution keeps the definition that it began with, and calls whatever code is deployed."""
-    aws, definition = (
-        deployment.stack.client("stepfunctions"),
-        (_app.FUNCTIONS / "machine.asl.json").read_text(),
-    )
-    found = {"definition": json.loads(definition)}
-    for function, machine in (("lifecycle", "Machine"), ("conversation", "ConversationMachine")):
+    aws, found = deployment.stack.client("stepfunctions"), {}
+    for function, machine, part, file in (
+        ("lifecycle", "Machine", "definition", "machine.asl.json"),
+        ("conversation", "ConversationMachine", "conversation_definition", "conversation.asl.json"),
+    ):
+        found[part] = json.loads((_app.FUNCTIONS / file).read_text())
         done = aws.list_executions(stateMachineArn=deployment.id_of(machine), statusFilter="SUCCEEDED")
         run = max(done["executions"], key=lambda each: (each["name"] == ref, each["startDate"]))
         events = aws.get_execution_history(executionArn=run["executionArn"])["events"]
         entered = [
             event["stateEnteredEventDetails"] for event in events if event["type"] == "TaskStateEntered"
         ]
-        states = found["definition"]["States"]
+        states = found[part]["States"]
         found[function] = [payload_of(states[each["name"]], json.loads(each["input"])) for each in entered]
     return found
 
