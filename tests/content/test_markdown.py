@@ -157,3 +157,13 @@ def test_a_stray_mark_does_not_pair_with_a_styles_own(world, target):
 def test_an_approval_refuses_it(world):
     with pytest.raises(RequestError, match="markdown: an approval's text is shown exactly as it is"):
         world.client.start("slack", "**Deploy?**", approval=True, markdown=True)
+
+
+@everywhere
+@pytest.mark.parametrize("mark", ["*", "**", "~~"])
+def test_a_styled_address_is_whole_even_if_it_holds_the_styles_mark(world, target, mark):
+    addresses = ["https://e.com/a_b", f"https://e.com/a{mark}b"]
+
+    (message,) = send(world, target, "\n\n".join(f"{mark}<{each}>{mark}" for each in addresses))
+
+    assert message.text.split() == [link.url for link in message.links] == addresses

@@ -121,8 +121,11 @@ def _styled(card: Card) -> str:
         elif style is Style.CODE:
             # Nothing can be escaped inside code, so a backtick would end it.
             piece = literal(text) if "`" in text else f"`{text}`"
+        elif style and not any("*" in url or "~~" in url for url in ADDRESS.findall(text)):
+            piece = marked(text, style, _MARKS, literal)
         else:
-            piece = marked(text, style, _MARKS, literal) if style else literal(text)
+            # A mark inside an address cannot be escaped, and would end the style in the middle of it.
+            piece = literal(text)
         # Marks that touch would be read as one.
         touches = shown[-1:] == piece[0] and piece[0] in "*~`"
         shown += "\u200b" * touches + piece
