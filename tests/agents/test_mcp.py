@@ -438,3 +438,12 @@ async def test_several_choices_and_edited_values_come_back_as_data(server, box):
 
     assert picked["data"] == {"choices": ["b"]}
     assert (approval["approved"], approval["edited"], approval["data"]) == (True, True, {"amount": 80})
+
+
+async def test_a_model_can_post_markdown_and_a_long_post_is_refused(server, box):
+    async with server() as model:
+        await model("send_message", to="slack:#ops", body="**Done**", markdown=True)
+        assert "4000" in await model.fails("send_message", to="slack:#ops", body="x" * 4_001)
+
+    (run,) = box.chat("slack:#ops").messages[-1].runs
+    assert (run.text, set(run.styles)) == ("Done", {"bold"})

@@ -1,11 +1,17 @@
 """What a person sees of a turn: the sign of work, the status line, the answer, threads and buttons."""
 
+import json
+
 import pytest
 
 from askwire import File
+from askwire._llm import openai
 from askwire._rules.conversations.conversation import Conversation
 from askwire._rules.conversations.messages import MAX_REFUSALS
+from askwire._rules.conversations.transcript import Completion, Line, ToolCall
 from askwire._rules.queued_turn import derived_id
+from askwire._service.conversations.queue import TurnQueue
+from tests.conversations.test_many_agents import MODEL
 from tests.reliability.sim import Fault
 from tests.reliability.stories import PLATFORMS
 from tests.reliability.test_conversations import Stage, echo
@@ -273,3 +279,63 @@ def test_a_turns_cost_does_not_grow(room):
         )
         <= 35
     )
+
+
+def test_in_a_group_a_button_picks_for_whoever_pressed_it_and_says_who_that_was(room):
+    room.agents(echo, names=("a", "b"), settings={"continue_from": ["*"]})
+    (answer,) = room.hear(room.chats.chat("slack:#ops"), "@askwire use a: one")
+    (picker,) = room.hear(answer.chat, "agents")
+
+    picker.press("b", user="ben")
+    room.time.run()
+
+    assert posts(answer.chat)[-1].text == "ben, you are now talking to b."
+    room.hear(answer.chat, "two", user="ana")
+    assert [turn.agent for turn in room.turns] == ["a", "a"]
+
+
+def route(room, monkeypatch, function, answer, on_task=lambda: None):
+    """Have the router give one task to an agent, and then answer. Return what it posts and was told."""
+    told = []
+
+    def complete(model, instructions, lines, tools, api_key):
+        told.extend(json.loads(line.text) for line in lines if line.role == "tool")
+        call = ToolCall(id="1", name="delegate", arguments={"agent": "echo", "task": "Report"})
+        line = Line(role="assistant", text=answer) if told else Line(role="assistant", calls=(call,))
+        return Completion(line=line, input_tokens=1, output_tokens=1)
+
+    def submit(queue, conversation_id, queued, submit=TurnQueue.submit):
+        on_task()
+        submit(queue, conversation_id, queued)
+
+    monkeypatch.setattr(openai, "complete", complete)
+    monkeypatch.setattr(TurnQueue, "submit", submit)
+    room.agents(function, models={"default": MODEL})
+    return room.hear(room.direct(), "Report, please"), told
+
+
+def test_a_task_that_is_refused_only_when_its_turn_starts_gets_a_notice_too(room, monkeypatch):
+    def kill():
+        room.operator.controls.set_killed("echo", True)
+
+    (answer,), told = route(room, monkeypatch, echo, "All done!", on_task=kill)
+
+    why = "agent echo is switched off by the operator"
+    assert answer.text.startswith(f"All done!\n\nA task for agent echo was not run: {why}.")
+    assert (told, room.turns) == ([{"error": why}], [])
+
+
+def test_a_tasks_files_and_the_whole_of_its_long_answer_reach_the_person(room, monkeypatch):
+    (answer, *uploads), (told,) = route(room, monkeypatch, lambda turn: ("x" * 5_000, PDF), "Here it is.")
+
+    assert answer.text.startswith("Here it is.")
+    assert [file.content for post in uploads for file in post.files] == [b"x" * 5_000, PDF.content]
+    assert told["files_for_the_person"] == ["answer.txt", "report.pdf"]
+
+
+def test_the_routers_long_answer_arrives_whole(room, monkeypatch):
+    words = [f"word{number}" for number in range(900)]
+
+    parts, _ = route(room, monkeypatch, echo, " ".join(words))
+
+    assert " ".join(part.text for part in parts).split()[:900] == words

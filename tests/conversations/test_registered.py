@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from askwire import RequestError
+from askwire import File, RequestError
 from askwire._llm import openai
 from askwire._rules.agents.mail import answer_id
 from askwire._rules.config.config import Config
@@ -31,8 +31,8 @@ def start(stage, agent, text="use laptop: fix the build", platform="telegram"):
     return chat, turn
 
 
-def answer(agent, turn, text):
-    return agent.send(f"agent:{turn.sender}", text, in_reply_to=turn.id)
+def answer(agent, turn, text, **options):
+    return agent.send(f"agent:{turn.sender}", text, in_reply_to=turn.id, **options)
 
 
 @pytest.mark.parametrize("platform", ["slack", "telegram", "discord", "whatsapp"])
@@ -48,6 +48,43 @@ def test_a_turn_arrives_as_mail_and_the_reply_is_its_answer(stage, platform):
     assert (receipts, said(chat)[-1]) == (["sent", "sent", "undelivered"], "Fixed.")
     assert said(chat).count("Fixed.") == 1
     assert (laptop.open_questions(), laptop.read_conversation("caller")[0]) == ([], turn)
+
+
+@pytest.mark.parametrize(
+    ("settings", "options", "shown"),
+    [({}, {}, "**Fixed**"), ({"markdown": True}, {}, "Fixed"), ({}, {"markdown": True}, "Fixed")],
+)
+def test_the_config_or_the_reply_can_have_the_answer_formatted(stage, settings, options, shown):
+    laptop = stage.registered(**settings)
+    chat, turn = start(stage, laptop)
+
+    answer(laptop, turn, "**Fixed**", **options)
+    stage.check()
+
+    assert said(chat) == [shown]
+
+
+def test_an_answer_can_be_as_long_as_a_functions_and_have_files(stage):
+    laptop, text = stage.registered(), "word " * 7_999 + "last."
+    chat, turn = start(stage, laptop)
+    with pytest.raises(RequestError, match="the limit is 40000"):
+        answer(laptop, turn, text + "!")
+
+    receipts = [answer(laptop, turn, text, files=[File("fix.diff", diff)]).status for diff in "aab"]
+    stage.check()
+
+    assert receipts == ["sent", "sent", "undelivered"]
+    assert " ".join(said(chat)).split() == text.split()
+    assert [(file.name, file.content) for file in chat.messages[-1].files] == [("fix.diff", b"a")]
+
+
+def test_a_message_that_names_a_turn_and_does_not_answer_it_has_the_usual_limit(stage):
+    stage.client.register("other")
+    laptop = stage.registered()
+    _, turn = start(stage, laptop)
+
+    with pytest.raises(RequestError, match="the limit is 4000"):
+        laptop.send("agent:other", "x" * 4_001, in_reply_to=turn.id)
 
 
 def test_an_answer_that_was_stored_counts_although_its_call_died_and_was_not_repeated(stage):

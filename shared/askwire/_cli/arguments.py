@@ -13,9 +13,6 @@ from askwire._operator.text_files import decode
 from askwire._rules import durations, limits
 from askwire._rules.errors import RequestError
 
-# Four bytes for each character, and room for a byte order mark and line ends.
-_MAX_STDIN_BYTES = limits.MAX_TEXT_CHARS * 4 + 1024
-
 
 def seconds(typed: str) -> float:
     try:
@@ -40,12 +37,14 @@ Text = Annotated[str, typer.Argument(metavar="TEXT", help="Shown as it is. `-` r
 AskId = Annotated[str, typer.Argument(metavar="ID", help="The id that `askwire start` printed.")]
 
 
-def text(typed: str) -> str:
+def text(typed: str, *, max_chars: int = limits.MAX_TEXT_CHARS) -> str:
     if typed != "-":
         return typed
-    data = sys.stdin.buffer.read(_MAX_STDIN_BYTES + 1) if sys.stdin else b""
-    if len(data) > _MAX_STDIN_BYTES:
-        raise RequestError(f"text: standard input is over {limits.MAX_TEXT_CHARS:,} characters. Shorten it.")
+    # Four bytes for each character, and room for a byte order mark and line ends.
+    max_bytes = max_chars * 4 + 1024
+    data = sys.stdin.buffer.read(max_bytes + 1) if sys.stdin else b""
+    if len(data) > max_bytes:
+        raise RequestError(f"text: standard input is over {max_chars:,} characters. Shorten it.")
     return decode(data, "Standard input").rstrip("\n")
 
 

@@ -13,6 +13,7 @@ from askwire._cli.arguments import Text
 from askwire._cli.ask_options import MAIL_ASK, MAIL_SEND, with_options
 from askwire._cli.options import AsJson, StackName
 from askwire._cli.waiting import Interrupts, ask_and_wait
+from askwire._rules import ids, limits
 from askwire._rules.agents.requests import MAX_INBOX_PAGE, MAX_PAGE, PAGE
 from askwire._rules.parties import is_name
 
@@ -33,7 +34,8 @@ def send(
 
     Exits 0 if sent, 1 error, 2 usage, 4 undelivered, 5 no route.
     """
-    receipt = mailbox(stack).send(_target(to), arguments.text(text), **options)
+    max_chars = limits.MAX_ANSWER_CHARS if ids.is_turn(options.get("in_reply_to")) else limits.MAX_TEXT_CHARS
+    receipt = mailbox(stack).send(_target(to), arguments.text(text, max_chars=max_chars), **options)
     if as_json:
         output.print_json(receipt.to_dict())
     else:

@@ -16,7 +16,7 @@ from askwire._rules.agents.mail import Message, MessageStatus, question_id
 from askwire._rules.agents.requests import MAX_INBOX_PAGE, MAX_PAGE, PAGE, AgentName
 from askwire._rules.asks.ask import ref_of
 from askwire._rules.asks.outcomes import Outcome, Pending, Reply, Timeout
-from askwire._rules.asks.requests import MessageId, Request, TargetText, Text
+from askwire._rules.asks.requests import Answer, MessageId, Request, TargetText, Text
 from askwire._rules.chats import targets
 from askwire._rules.errors import RequestError, Unavailable
 from askwire._rules.parties import is_name
@@ -42,7 +42,7 @@ class StoredMessage(WithContent):
     to: TargetText = Field(
         description="An agent's name, agent:all, or a chat such as slack:#ops or an alias."
     )
-    body: Text
+    body: Answer = Field(description="Up to 4000 characters, or 40000 in the answer to a person's turn.")
     in_reply_to: MessageId | None = Field(default=None, description="The id of the message that it answers.")
     key: IdempotencyKey = None
 

@@ -8,6 +8,8 @@ from uuid import UUID
 _ASK_ID_DIGITS = 32
 # Spaces, quotes, brackets, punctuation and zero-width characters that get copied along with a value.
 _AROUND = " \t\r\n\xa0\"'`\u2018\u2019\u201c\u201d<>()[],.;\u200b\u200e\u200f\u2060\ufeff"
+# Begins the id of a message that carries a turn to a registered agent.
+TURN_PREFIX = "turn-"
 
 
 def unwrap(value: Any) -> Any:
@@ -39,3 +41,8 @@ def ask_id(text: str) -> str:
     raise ValueError(
         f"must be the {_ASK_ID_DIGITS} hexadecimal digits that starting the ask returned. {cause}"
     )
+
+
+def is_turn(message_id: object) -> bool:
+    """Whether a value, which need not be valid, is the id of a message that carries a turn."""
+    return isinstance(message_id, str) and message_id.strip().startswith(TURN_PREFIX)

@@ -7,12 +7,12 @@ from pydantic import Field
 
 from askwire._rules.chats.person import Person
 from askwire._rules.content.files import Attachment
+from askwire._rules.ids import TURN_PREFIX
 from askwire._rules.model import Model, Plain
 from askwire._rules.parties import Party
 
 # The most agents that one message to `agent:all` reaches. All copies are written during the call.
 MAX_RECIPIENTS = 200
-_TURN = "turn-"
 
 
 class Message(Plain):
@@ -76,12 +76,12 @@ class AgentPost(Model):
 
 
 def turn_message_id(turn: str) -> str:
-    return _TURN + turn
+    return TURN_PREFIX + turn
 
 
 def turn_in(message_id: str) -> str | None:
     """Return the id of the turn that a message carries, if it carries one."""
-    return message_id.removeprefix(_TURN) if message_id.startswith(_TURN) else None
+    return message_id.removeprefix(TURN_PREFIX) if message_id.startswith(TURN_PREFIX) else None
 
 
 def answer_id(turn_message: str) -> str:

@@ -250,7 +250,9 @@ class Send(Outgoing):
 
     op: Literal["send"]
     in_reply_to: MessageId | None = Field(
-        default=None, description="The id of mail that this agent got or sent."
+        default=None,
+        description="The id of mail that this agent got or sent. "
+        f"The answer to a person's turn may have a `text` of {limits.MAX_ANSWER_CHARS:,} characters.",
     )
 
     @model_validator(mode="after")
@@ -260,6 +262,17 @@ class Send(Outgoing):
                 "in_reply_to: only a registered agent can reply to mail. Send it from a mailbox."
             )
         return self
+
+    @classmethod
+    def parse(cls, data: Mapping[str, Any]) -> "Send":
+        answers_a_turn = cls is Send and ids.is_turn(data.get("in_reply_to"))
+        return _TurnAnswer.parse(data) if answers_a_turn else super().parse(data)
+
+
+class _TurnAnswer(Send):
+    """A registered agent's reply to a turn, which may be as long as any agent's answer."""
+
+    text: Answer
 
 
 class ToolOption(Input):

@@ -10,6 +10,7 @@ from askwire._rules.conversations.conversation import Conversation
 from askwire._rules.conversations.traces import Check
 from askwire._rules.conversations.turn import Output, Turn
 from askwire._rules.parties import ROUTER
+from askwire._rules.queued_turn import ToChat
 
 # The fields of a conversation that admission may change.
 CHANGES = ("agent", "history", "history_id", "refusals")
@@ -121,7 +122,7 @@ def _start(
     turn = turn.checked(Check(action="start", agent=name))
     conversation = conversation.but(agent=name) if joins else conversation
     if picked:
-        return conversation, _say(turn, f"You are now talking to {name}.")
+        return conversation, _say(turn, f"{_you(turn)} are now talking to {name}.")
     # By the time an outcome comes, the person may have moved on. The turn then runs without the history.
     resumes = queued.how == "resumed" and (queued.history_id, name) == (
         conversation.history_id,
@@ -129,6 +130,12 @@ def _start(
     )
     markdown = settings is None or settings.markdown
     return conversation, turn.admitted(in_conversation=joins or resumes, markdown=markdown)
+
+
+def _you(turn: Turn) -> str:
+    """Address the person, by name in a group: anyone there can press a button, and each picks their own."""
+    to, person = turn.queued.answer_to, turn.principal.person
+    return f"{person.name}, you" if person and isinstance(to, ToChat) and to.reply_to else "You"
 
 
 def _list(turn: Turn, access: AgentAccess, current: str | None, *, before: str = "") -> Turn:

@@ -14,11 +14,12 @@ from askwire._rules.agents.agent import Agent, AgentMatches
 from askwire._rules.agents.search import MAX_RESULTS, Index
 from askwire._rules.config import input_schema
 from askwire._rules.config.agents import ModelSettings
+from askwire._rules.content.files import Attachment
 from askwire._rules.conversations.access import AgentAccess, Denial
 from askwire._rules.conversations.conversation import Remark, stored_bytes
 from askwire._rules.conversations.traces import Check
 from askwire._rules.conversations.transcript import Completion, Line, Tool, ToolCall
-from askwire._rules.conversations.turn import Turn
+from askwire._rules.conversations.turn import Output, Turn
 from askwire._rules.model import Model
 from askwire._rules.parties import NAME_PATTERN, ROUTER
 
@@ -32,6 +33,7 @@ _MAX_LINES_BYTES = 80_000
 _MAX_WITHHELD = 50
 # An approval has to show a task whole.
 _MAX_TASK_CHARS = limits.MAX_TEXT_CHARS - 200
+_FILE_NOT_FETCHED = Denial("files", "a file could not be fetched")
 
 _ROLE = "You are the router of a chat assistant. You do no work yourself: you find the agent that can."
 _STEPS = {
@@ -162,6 +164,34 @@ def with_result(turn: Turn, call: ToolCall, result: dict[str, Any]) -> Turn:
     if stored_bytes(turn.lines) + len(text.encode()) > _MAX_LINES_BYTES * 3 // 2:
         text = json.dumps({"error": "The result is too large."})
     return turn.with_tool_result(Line(role="tool", text=text, answers=call.id))
+
+
+def with_refusal(turn: Turn, call: ToolCall, denial: Denial) -> Turn:
+    # To the model, an agent that this person may not start is one that does not exist.
+    hidden = denial.check in ("permission", "exists")
+    return with_result(turn, call, {"error": "there is no such agent to start" if hidden else denial.detail})
+
+
+def with_task_result(turn: Turn, call: ToolCall, result: Output) -> Turn:
+    """Give the model what a delegated task returned."""
+    if result.status != "refused":
+        files = {"files_for_the_person": names} if (names := [file.name for file in _files(result)]) else {}
+        return with_result(turn, call, {"status": result.status, "text": result.text, **files})
+    # The task's own turn has audited the refusal, so the check that it passed here is corrected in place.
+    *earlier, given = turn.trace.checks
+    denial = Denial(result.refused_by, result.text or "") if result.refused_by else _FILE_NOT_FETCHED
+    return with_refusal(turn.tracing(checks=(*earlier, check("delegate", given.agent, denial))), call, denial)
+
+
+def with_files_of(turn: Turn, results: Iterable[Output]) -> Turn:
+    """Add the files of the delegated tasks to a finished turn's output, since no model can pass them on."""
+    files = tuple(file for result in results for file in _files(result))
+    return turn.but(output=turn.output.but(files=files)) if turn.output and files else turn
+
+
+def _files(result: Output) -> tuple[Attachment, ...]:
+    """Return a task's files, and its whole answer if the model gets only the beginning."""
+    return (result.whole_text, *result.files) if result.whole_text else result.files
 
 
 def tasks_given(turn: Turn) -> str | None:

@@ -10,6 +10,7 @@ from askwire._rules.asks.requests import Send
 from askwire._rules.chats import targets
 from askwire._rules.chats.chat import Failure
 from askwire._rules.config.agents import AgentSettings
+from askwire._rules.content.folder import Folder
 from askwire._rules.conversations.conversation import Conversation
 from askwire._rules.conversations.turn import Output, Turn
 from askwire._rules.errors import RequestError
@@ -18,6 +19,8 @@ from askwire._rules.times import moment
 from askwire._service.agents.identity import Identities
 from askwire._service.agents.inbox import Inboxes
 from askwire._service.conversations.queue import TurnQueue
+from askwire._service.conversations.turn_files import TurnFiles
+from askwire._service.files import Files
 from askwire._store.controls import Controls
 from askwire._store.conversations import Conversations
 from askwire._store.journal import Journal
@@ -38,6 +41,8 @@ class RegisteredTurns:
     identities: Identities
     inboxes: Inboxes
     queue: TurnQueue
+    files: Files
+    turn_files: TurnFiles
     clock: Clock
 
     def give(self, conversation: Conversation, turn: Turn, settings: AgentSettings) -> Turn:
@@ -67,7 +72,7 @@ class RegisteredTurns:
     def overdue(self, turn: Turn) -> Turn:
         """End a turn whose time is up. An answer counts if it was stored, although its call then died."""
         answer = self.mail.get(ids.answer_id(ids.turn_message_id(turn.id)))
-        return self._answered(turn, answer) if answer else turn.timed_out()
+        return self._answered(turn, self._output(answer)) if answer else turn.timed_out()
 
     def replied_to(self, request: Send) -> StoredMessage | None:
         """Return the mail from a turn that a message replies to, if it goes back to where that came from."""
@@ -81,40 +86,51 @@ class RegisteredTurns:
         return original if goes_back else None
 
     def answer(self, request: Send, question: StoredMessage) -> Receipt:
-        """Finish a turn with its agent's reply. The first counts, and the same text again is a retry."""
-        if request.has_content or request.links or request.notify:
+        """Finish a turn with its agent's reply. The first counts, and the same reply again is a retry."""
+        if request.fields or request.code or request.links or request.notify:
             raise RequestError(
-                "in_reply_to: the answer to a turn is text only. Send the rest to the message's origin."
+                "in_reply_to: the answer to a turn is text and files. Send the rest to the message's origin."
             )
         asked, answer_id = question.message, ids.answer_id(question.message.id)
+        folder = Folder(f"{request.agent_key} {answer_id}", keep_until=self.clock() + self.inboxes.keep_s())
+        files = self.files.keep([file.to_file() for file in request.files], folder)
         if asked.deadline and self.clock() < asked.deadline.timestamp():
             answer = self.inboxes.write(
-                question.to, question.sender, id=answer_id, text=request.text, in_reply_to=asked.id
+                question.to,
+                question.sender,
+                id=answer_id,
+                text=request.text,
+                files=files,
+                in_reply_to=asked.id,
             )
         elif (earlier := self.mail.get(answer_id)) is None:
             return _not_counted(_TOO_LATE)
         else:
             answer = earlier
-        counted = self._finish(question.conversation or "", ids.turn_in(asked.id) or "", answer)
-        if answer.message.text != request.text:
+        turn_id, output = ids.turn_in(asked.id) or "", self._output(answer)
+        counted = self._finish(question.conversation or "", turn_id, output, markdown=request.markdown)
+        if (answer.message.text, answer.message.files) != (request.text, files):
             return _not_counted(_ANSWERED)
         return Receipt(status="sent", id=answer_id) if counted else _not_counted(_ENDED)
 
-    def _finish(self, conversation_id: str, turn_id: str, answer: StoredMessage) -> bool:
+    def _finish(self, conversation_id: str, turn_id: str, output: Output, *, markdown: bool) -> bool:
         """Give an answer to its turn if that still waits. Return whether the turn has ended as answered."""
 
         def finish(stored: Conversation) -> Conversation:
             turn = stored.turn
-            waits = turn is not None and turn.id == turn_id and turn.awaits_mail
-            return stored.but(turn=self._answered(turn, answer)) if turn and waits else stored
+            if turn is None or turn.id != turn_id or not turn.awaits_mail:
+                return stored
+            return stored.but(turn=self._answered(turn.but(markdown=turn.markdown or markdown), output))
 
         turn = self.queue.change(self.conversations.get(conversation_id), finish).turn
         # A turn's trace is written before the turn leaves its conversation.
         trace = turn.trace if turn and turn.id == turn_id else self.journal.trace(turn_id)
         return trace is not None and trace.status == "answered"
 
-    def _answered(self, turn: Turn, answer: StoredMessage) -> Turn:
-        output = Output(status="answered", text=answer.message.text)
+    def _output(self, answer: StoredMessage) -> Output:
+        return self.turn_files.answer(answer.message.text).but(files=answer.message.files)
+
+    def _answered(self, turn: Turn, output: Output) -> Turn:
         return turn.returned(output, cost_usd=0, killed=turn.agent in self.controls.switches().killed)
 
 

@@ -3,11 +3,11 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from pydantic import ValidationError
 
 from askwire._llm.base import ModelFailed
+from askwire._rules import limits
 from askwire._rules.asks.callers import Caller
 from askwire._rules.asks.requests import Start
 from askwire._rules.config.agents import ModelSettings, model_secret
@@ -22,6 +22,7 @@ from askwire._rules.queued_turn import QueuedTurn, ToRouter, derived_id
 from askwire._service.asks.calls import AskCalls
 from askwire._service.conversations.access import AccessChecks
 from askwire._service.conversations.queue import TurnQueue
+from askwire._service.conversations.turn_files import TurnFiles
 from askwire._store.controls import Controls
 from askwire._store.conversations import Conversations
 from askwire._store.secrets import Secrets, SecretsUnavailable
@@ -40,6 +41,7 @@ class Router:
     checks: AccessChecks
     queue: TurnQueue
     ask_calls: AskCalls
+    files: TurnFiles
     clock: Clock
 
     def step(self, conversation: Conversation, turn: Turn) -> Turn:
@@ -48,6 +50,7 @@ class Router:
         after = self._step(conversation, turn, access)
         if after.output and after.output.status in ("failed", "refused"):
             after = after.adding(router.tasks_given(turn))
+        after = router.with_files_of(after, conversation.results.values())
         return after.adding(router.tasks_refused(after)).labelled(access.config.router.label)
 
     def _step(self, conversation: Conversation, turn: Turn, access: AgentAccess) -> Turn:
@@ -79,10 +82,10 @@ class Router:
         access = access._replace(switches=self.controls.switches())
         if denial := access.to_go_on(ROUTER):
             return admission.refuse_and_offer(turn, denial, access, ROUTER)
-        if (answer := router.answer_in(turn.lines[-1])) is None:
+        if (answer := router.answer_in(completion.line)) is None:
             return _no_agent_found(turn, access, "the model's answer made no sense")
         # An answer that used no search may be made up, so add the real list of agents.
-        answered = turn.finished(Output(status="answered", text=answer))
+        answered = turn.finished(self.files.answer(limits.clipped(answer, limits.MAX_ANSWER_CHARS)))
         if len(turn.lines) > 1:
             return answered
         return admission.with_buttons(answered.adding(admission.agent_list(access, ROUTER)), access, ROUTER)
@@ -111,7 +114,7 @@ class Router:
             result = conversation.results.get(
                 key, Output(status="failed", text="The agent did not answer in time.")
             )
-            return router.with_result(turn, call, {"status": result.status, "text": result.text})
+            return router.with_task_result(turn, call, result)
         if call.name not in router.ARGUMENTS:
             offered = ", ".join(access.config.router.tools.offered)
             return _refused(turn, call, "tool", None, Denial("tool", f"the only tools are {offered}"))
@@ -200,10 +203,7 @@ def _denial(access: AgentAccess, turn: Turn, arguments: ListStartable | HandOver
 
 
 def _refused(turn: Turn, call: ToolCall, action: str, name: str | None, denial: Denial) -> Turn:
-    # To the model, an agent that this person may not start is one that does not exist.
-    hidden = denial.check in ("permission", "exists")
-    result: dict[str, Any] = {"error": "there is no such agent to start" if hidden else denial.detail}
-    return router.with_result(turn.checked(router.check(action, name, denial)), call, result)
+    return router.with_refusal(turn.checked(router.check(action, name, denial)), call, denial)
 
 
 def _list(turn: Turn, access: AgentAccess, call: ToolCall, query: str) -> Turn:

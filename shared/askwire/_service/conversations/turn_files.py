@@ -33,15 +33,16 @@ class TurnFiles:
 
     def keep(self, request: FinishTurn) -> Output:
         """Return an agent's answer, with its files and any long text stored. Safe to repeat."""
-        text = request.text
-        output = Output(status="answered", text=text, to_be_continued=request.to_be_continued)
-        if request.files:
-            given = [file.to_file() for file in request.files]
-            output = output.but(files=self.files.keep(given, self._folder(request.turn)))
-        if text and len(text) > limits.MAX_TEXT_CHARS:
-            (whole,) = self.files.keep([File("answer.txt", text)], self._folder(request.turn))
-            output = output.but(text=limits.clipped(text, limits.MAX_TEXT_CHARS), whole_text=whole)
-        return output
+        files = self.files.keep([file.to_file() for file in request.files], self._folder(request.turn))
+        output = self.answer(request.text, secret=request.turn)
+        return output.but(files=files, to_be_continued=request.to_be_continued)
+
+    def answer(self, text: str | None, *, secret: str | None = None) -> Output:
+        """Return an answer with this text, which is stored if it is long. A `secret` fixes the file's id."""
+        if text is None or len(text) <= limits.MAX_TEXT_CHARS:
+            return Output(status="answered", text=text)
+        (whole,) = self.files.keep([File("answer.txt", text)], self._folder(secret or secrets.token_hex(16)))
+        return Output(status="answered", text=limits.clipped(text, limits.MAX_TEXT_CHARS), whole_text=whole)
 
     def text_of(self, output: Output) -> str | None:
         """Return the whole of an answer's text. Raises a `ChannelError` if it cannot be read."""

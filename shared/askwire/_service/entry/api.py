@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from askwire._channels.errors import Transient
+from askwire._rules import limits
 from askwire._rules.agents import requests
 from askwire._rules.asks import callers, target_list
 from askwire._rules.asks.callers import Caller
@@ -16,7 +17,7 @@ from askwire._rules.asks.requests import Lookup, Outgoing, Request, Send, Start
 from askwire._rules.chats.chat import Failure
 from askwire._rules.conversations.requests import BeginTurn, FinishTurn, ShowProgress
 from askwire._rules.errors import AskwireError, RequestError, Unavailable
-from askwire._rules.model import did_you_mean
+from askwire._rules.model import did_you_mean, too_long
 from askwire._rules.parties import CALLER, Party
 from askwire._service.entry.wiring import Services
 from askwire._service.telemetry import log_failure
@@ -69,6 +70,9 @@ def _send(services: Services, request: Send, name: str | None) -> Receipt:
             return services.registered_turns.answer(request, original)
         # A person's reply waits for no answer, so this is an ordinary message to their chat.
         request = request.but(target=original.message.origin, in_reply_to=None)
+    if len(request.text) > limits.MAX_TEXT_CHARS:
+        why = too_long(len(request.text), limits.MAX_TEXT_CHARS)
+        raise RequestError(f"text: {why} Only the answer to a turn can be longer.")
     caller = _caller(services, request, name)
     narrowing = caller.narrowing(request, services.config.get())
     request = services.agent_mail.addressed(caller.own(request), caller)

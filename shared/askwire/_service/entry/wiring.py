@@ -418,6 +418,8 @@ class Services:
         from askwire._service.conversations.registered import RegisteredTurns
 
         return RegisteredTurns(
+            files=self.files,
+            turn_files=self.turn_files,
             conversations=self.conversations,
             controls=self.controls,
             journal=self.journal,
@@ -446,6 +448,7 @@ class Services:
 
         checks = AccessChecks(config=self.config, people=self.people, controls=self.controls)
         router = Router(
+            files=self.turn_files,
             conversations=self.conversations,
             controls=self.controls,
             secrets=self.secrets,
