@@ -9,7 +9,6 @@ from collections.abc import Callable
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
-from askwire import _names
 from askwire._aws import clients
 from askwire._aws.callbacks import Callbacks
 from askwire._aws.events import OutcomeBus
@@ -24,14 +23,10 @@ from askwire._service.asks.places import Places
 from askwire._service.asks.recovery import AskRecovery
 from askwire._service.asks.statuses import Statuses
 from askwire._service.asks.threads import Threads
+from askwire._service.entry.stores import Stores
 from askwire._store.approvals import Approvals
-from askwire._store.asks import Asks
-from askwire._store.bucket import Bucket
-from askwire._store.chats import Chats
 from askwire._store.drafts import Drafts
-from askwire._store.outcomes import Outcomes
-from askwire._store.secrets import Secrets
-from askwire._store.table import Clock, Table
+from askwire._store.table import Clock
 
 if TYPE_CHECKING:
     from askwire._rules.queued_turn import QueuedTurn
@@ -56,17 +51,9 @@ if TYPE_CHECKING:
     from askwire._service.people import People
     from askwire._service.post import Poster
     from askwire._service.targets import Targets
-    from askwire._store.config import ConfigStore
-    from askwire._store.controls import Controls
-    from askwire._store.conversations import Conversations
-    from askwire._store.directory import Directory
-    from askwire._store.journal import Journal
-    from askwire._store.mail import Mail
-    from askwire._store.sends import Sends
-    from askwire._store.tokens import Tokens
 
 
-class Services:
+class Services(Stores):
     def __init__(
         self,
         *,
@@ -78,51 +65,15 @@ class Services:
         aws: Callable[[str], Any],
         clock: Clock = time.time,
     ) -> None:
-        self.stack = stack
+        super().__init__(stack=stack, bucket=bucket, aws=aws, clock=clock)
         self.timeout_cap_s = timeout_cap_s
-        self.clock = clock
-        self.aws = cache(aws)
         self.bus = OutcomeBus(self.aws, bus)
-        self.bucket = Bucket(self.aws, bucket, clock)
         self.callbacks = Callbacks(self.aws)
         self.ask_scheduler = Scheduler(self.aws, machine_arn)
         # The template names the conversations' machine like the asks'.
         self.conversation_scheduler = Scheduler(self.aws, f"{machine_arn.removesuffix('-ask')}-conversation")
 
-    def retention_s(self) -> int:
-        return self.config.get().limits.retention_days * 86_400
-
-    @cached_property
-    def table(self) -> Table:
-        return Table(self.aws("dynamodb"), _names.state_table(self.stack), self.clock)
-
-    @cached_property
-    def asks(self) -> Asks:
-        return Asks(self.table)
-
-    @cached_property
-    def chats(self) -> Chats:
-        return Chats(self.table)
-
-    @cached_property
-    def sends(self) -> "Sends":
-        from askwire._store.sends import Sends
-
-        return Sends(self.table)
-
-    @cached_property
-    def config(self) -> "ConfigStore":
-        from askwire._store.config import ConfigStore
-
-        return ConfigStore(self.table)
-
-    @cached_property
-    def outcomes(self) -> Outcomes:
-        return Outcomes(self.aws("dynamodb"), _names.outcome_table(self.stack))
-
-    @cached_property
-    def secrets(self) -> Secrets:
-        return Secrets(self.aws("ssm"), self.stack)
+    # --- Shared by every feature
 
     @cached_property
     def channels(self) -> Channels:
@@ -133,42 +84,6 @@ class Services:
         from askwire._service.people import People
 
         return People(self.config, self.channels)
-
-    @cached_property
-    def directory(self) -> "Directory":
-        from askwire._store.directory import Directory
-
-        return Directory(self.table)
-
-    @cached_property
-    def mail(self) -> "Mail":
-        from askwire._store.mail import Mail
-
-        return Mail(self.table)
-
-    @cached_property
-    def conversations(self) -> "Conversations":
-        from askwire._store.conversations import Conversations
-
-        return Conversations(self.table, self.retention_s)
-
-    @cached_property
-    def controls(self) -> "Controls":
-        from askwire._store.controls import Controls
-
-        return Controls(self.table)
-
-    @cached_property
-    def journal(self) -> "Journal":
-        from askwire._store.journal import Journal
-
-        return Journal(self.table)
-
-    @cached_property
-    def tokens(self) -> "Tokens":
-        from askwire._store.tokens import Tokens
-
-        return Tokens(self.table)
 
     @cached_property
     def files(self) -> "Files":
@@ -528,7 +443,7 @@ class Services:
 
 @cache
 def from_environment() -> Services:
-    """The services of the stack that this function belongs to."""
+    """Return the services of the stack that this function belongs to."""
     return Services(
         stack=os.environ["ASKWIRE_STACK"],
         machine_arn=os.environ["ASKWIRE_MACHINE_ARN"],
