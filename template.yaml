@@ -473,6 +473,8 @@ Resources:
               - Effect: Allow
                 Action: ["s3:GetObject", "s3:PutObject", "s3:PutObjectTagging"]
                 Resource: !Sub ${FilesBucket.Arn}/*
+              # Without this, S3 reports a file that does not exist as a denial.
+              - {Effect: Allow, Action: "s3:ListBucket", Resource: !GetAtt FilesBucket.Arn}
               - {Effect: Allow, Action: "events:PutEvents", Resource: !GetAtt OutcomeBus.Arn}
               - Effect: Allow
                 Action:
@@ -547,6 +549,8 @@ Resources:
               - Effect: Allow
                 Action: ["s3:GetObject", "s3:PutObject", "s3:PutObjectTagging"]
                 Resource: !Sub ${FilesBucket.Arn}/*
+              # Without this, S3 reports a file that does not exist as a denial.
+              - {Effect: Allow, Action: "s3:ListBucket", Resource: !GetAtt FilesBucket.Arn}
               - Effect: Allow
                 Action: ssm:GetParameter
                 Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/askwire/${AWS::StackName}/secrets/model-*

@@ -17,6 +17,8 @@ NEVER_CALLED = {
         "dynamodb:ListStreams",
     ): "Lambda asks for it in the role of a function that reads a stream.",
     ("ApiRole", "s3:ListBucket"): "With it, S3 says that a file is missing, and not that access is denied.",
+    ("LifecycleRole", "s3:ListBucket"): "The same.",
+    ("ConversationRole", "s3:ListBucket"): "The same.",
     ("ApiRole", "s3:PutObjectTagging"): "S3 checks it on a PutObject with tags, which the emulator does not.",
     ("LifecycleRole", "s3:PutObjectTagging"): "The same.",
     ("ConversationRole", "s3:PutObjectTagging"): "The same.",
