@@ -36,7 +36,7 @@ class Principal(Model):
 class ToChat(Model):
     kind: Literal["chat"] = "chat"
     reply_to: str | None = None
-    # The person's message, on which the sign of work is shown.
+    # The person's message, which gets a reaction while the agent works.
     message: str | None = None
 
 

@@ -48,7 +48,7 @@ SIGNING_SECRET = Secret(
 
 # An app without it works, except that no ask can name a user group.
 _USER_GROUP_SCOPE = "usergroups:read"
-# An app without it works, except that a person sees no sign of work until an agent answers.
+# An app without it works, except that no reaction shows a person that an agent is working.
 _REACTION_SCOPE = "reactions:write"
 _APPS = "https://api.slack.com/apps"
 _ADD_SCOPES = "Add them under OAuth & Permissions in the app's settings, and reinstall the app."

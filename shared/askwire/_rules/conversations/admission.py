@@ -56,7 +56,7 @@ def refuse_and_offer(turn: Turn, denial: Denial, access: AgentAccess, current: s
 
 
 def with_buttons(turn: Turn, access: AgentAccess, current: str | None) -> Turn:
-    """Add a button for the first agents that may take over from `current` to a finished turn's output."""
+    """Add buttons to a finished turn's output, one for each of the first agents that may take over."""
     if turn.output is None or turn.output.text is None:
         return turn
     names = (name for name in access.startable() if name != current and not access.to_continue(name, current))

@@ -103,10 +103,10 @@ class Turn(Model):
 
     @property
     def working_on(self) -> str | None:
-        """The person's message that has the sign of work, if there is one."""
+        """The person's message for which a reaction or a typing indicator is shown, if there is one."""
         to = self.queued.answer_to
-        has_sign = (self.is_admitted or self.queued.how == "handed_over") and self.queued.quoted is None
-        return to.message if has_sign and isinstance(to, ToChat) else None
+        is_shown = (self.is_admitted or self.queued.how == "handed_over") and self.queued.quoted is None
+        return to.message if is_shown and isinstance(to, ToChat) else None
 
     # --- The trace
 
