@@ -277,7 +277,7 @@ def test_a_turns_cost_does_not_grow(room):
             call.service != "telegram" and "config" not in call.operation and call.service != "ssm"
             for call in room.door.calls
         )
-        <= 35
+        <= 33
     )
 
 

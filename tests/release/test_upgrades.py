@@ -204,8 +204,9 @@ def small_items_read_as_they_were_written(upgraded):
     assert Homes(table).chosen() == {platform: item["target"] for platform, item in upgraded.items("home")}
     assert Homes(table).paired_by("telegram", upgraded.callers["pairing_code"])
     assert (controls.switches().killed, controls.switches().router_off) == ({"locked"}, True)
-    assert controls.turns_today(upgraded.callers["quota_holder"])
-    assert controls.spent_usd(["helper"])["helper"] > 0
+    today = controls.today(upgraded.callers["quota_holder"], ["helper"])
+    assert today.turns
+    assert today.spent_usd["helper"] > 0
     for id in (item["id"]["S"] for item in upgraded.parts["outcomes"] if "outcome" in item):
         assert Outcomes(upgraded.dynamodb, OUTCOMES).read(id).id == id
 

@@ -3,13 +3,22 @@
 import hashlib
 import math
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from askwire._rules import limits
 from askwire._rules.conversations.access import STACK, Switches
-from askwire._store.table import FORMAT, ConditionFailed, Table
+from askwire._store.table import FORMAT, ConditionFailed, Item, Table
 
 _DAY_S = 86_400
 _STAMP = "SET #expires_at = :expires, #format = :format"
+
+
+class Today(NamedTuple):
+    switches: Switches
+    # The ids of the person's turns, or None if there is no person.
+    turns: frozenset[str] | None
+    # By agent, and under `STACK` for all of them.
+    spent_usd: dict[str, float]
 
 
 class Controls:
@@ -18,11 +27,17 @@ class Controls:
 
     def switches(self) -> Switches:
         """Read the switches. They are never cached, so that a switch takes effect at the next check."""
-        item = self._table.get("switches") or {}
-        return Switches(
-            killed=frozenset(item.get("killed", ())),
-            router_off=item.get("router_off", False),
-            router_model=item.get("router_model") or None,
+        return _switches(self._table.get("switches") or {})
+
+    def today(self, person: str | None, agents: Iterable[str]) -> Today:
+        """Read the switches, a person's turns and these agents' spending, in one request."""
+        quota = self._quota_pk(person) if person else None
+        spent = {self._spent_pk(name): name for name in (STACK, *agents)}
+        items = {item["pk"]: item for item in self._table.get_many(filter(None, ("switches", quota, *spent)))}
+        return Today(
+            switches=_switches(items.get("switches", {})),
+            turns=frozenset(items.get(quota, {}).get("turns", ())) if quota else None,
+            spent_usd={name: items[pk]["micro_usd"] / 1e6 for pk, name in spent.items() if pk in items},
         )
 
     def set_killed(self, agent: str, killed: bool) -> None:
@@ -36,9 +51,6 @@ class Controls:
         """Switch the router on and to this model, in one write. None means the config's model."""
         change = "SET #router_off = :off, #router_model = :model, #format = :format"
         self._table.update("switches", change, off=False, model=model or "", format=FORMAT)
-
-    def turns_today(self, person: str) -> frozenset[str]:
-        return frozenset((self._table.get(self._quota_pk(person)) or {}).get("turns", ()))
 
     def count_turn(self, person: str, turn: str, *, limit: int) -> bool:
         """Count a turn against a person's daily quota. False if that is used up."""
@@ -68,11 +80,6 @@ class Controls:
             return False
         return True
 
-    def spent_usd(self, agents: Iterable[str]) -> dict[str, float]:
-        """Return today's spending by agent, and under `STACK` for all of them."""
-        items = self._table.get_many(self._spent_pk(name) for name in (STACK, *agents))
-        return {item["pk"].rpartition("#")[2]: item["micro_usd"] / 1e6 for item in items}
-
     def spend(self, agent: str, usd: float) -> None:
         """Add to today's spending. A retry may count a cost twice, but never leaves one out."""
         for name in (STACK, agent) if usd else ():
@@ -95,3 +102,11 @@ class Controls:
 
     def _tomorrow(self) -> int:
         return (self._today() + 1) * _DAY_S + 60
+
+
+def _switches(item: Item) -> Switches:
+    return Switches(
+        killed=frozenset(item.get("killed", ())),
+        router_off=item.get("router_off", False),
+        router_model=item.get("router_model") or None,
+    )

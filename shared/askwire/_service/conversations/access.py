@@ -36,15 +36,14 @@ class AccessChecks:
             and (principal.operator or ANYONE in agent.start or any(map(names_them, agent.start)))
         )
         budgeted = [name for name in permitted if config.agents[name].daily_budget_usd is not None]
-        person = self._quota_holder(principal)
-        turns = self.controls.turns_today(person) if person else None
+        switches, turns, spent_usd = self.controls.today(self._quota_holder(principal), [ROUTER, *budgeted])
         return AgentAccess(
             config=config,
-            switches=self.controls.switches(),
+            switches=switches,
             permitted=permitted,
             # A turn that is admitted again after a crash must not count against itself.
             turns_today=None if turns is None else len(turns - {turn.id} if turn.state == "new" else turns),
-            spent_usd=self.controls.spent_usd([ROUTER, *budgeted]),
+            spent_usd=spent_usd,
             hops=principal.hops,
         )
 
