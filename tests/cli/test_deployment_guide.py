@@ -1,4 +1,4 @@
-"""docs/deploy.md, followed to the letter."""
+"""The guides to deploying and operating a stack, followed to the letter."""
 
 import json
 import os
@@ -7,9 +7,12 @@ import shlex
 import shutil
 import subprocess
 import sys
+from contextlib import chdir
 from pathlib import Path
+from unittest import mock
 from urllib.parse import unquote
 
+import boto3
 import pytest
 
 from askwire import NotApproved, _app
@@ -18,11 +21,12 @@ from askwire._rules.asks.ask import ref_of
 from askwire._store.asks import Asks
 from askwire.sandbox._chats import Chats
 from askwire.sandbox._emulator import Emulator
+from tests.manual import shell
+from tests.manual.pages import snippet
 from tests.release.test_packaging import LAMBDA_RUNTIME, link_installed
 from tests.security import grants
 from tests.support import eventually
 
-GUIDE = (Path(__file__).parents[2] / "docs/deploy.md").read_text()
 PATH = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 ANSWERS = {
     "ask": lambda question: question.reply("All green", user="ana"),
@@ -30,9 +34,8 @@ ANSWERS = {
 }
 
 
-def steps(heading):
-    block = re.search(rf"^## {heading}\n.*?```sh\n(.*?)```", GUIDE, re.DOTALL | re.MULTILINE)[1]
-    return [shlex.split(line) for line in block.splitlines()]
+def steps(script):
+    return [shlex.split(line) for line in script.splitlines()]
 
 
 def runs(*command):
@@ -44,6 +47,7 @@ def runs(*command):
 def test_the_guide_leads_from_an_empty_account_to_an_answer_on_both_platforms(tmp_path):
     if not shutil.which("sam", path=PATH) or not runs("python3.13", "-V"):
         pytest.skip("needs sam and python3.13 on the path, as .ci/run has them")
+    five_commands = steps(snippet("docs/guides/deploy.md", "askwire init"))
     chats = Chats(rewrite_url=lambda url: emulator.local_url(url))
     with chats, Emulator(chats.env()) as emulator:
         slack, telegram = chats.credentials("slack"), chats.credentials("telegram")
@@ -73,20 +77,23 @@ def test_the_guide_leads_from_an_empty_account_to_an_answer_on_both_platforms(tm
                 chats.chat("telegram").say(f"/start {re.search(r'[?]start=(.+)', said)[1]}")
                 assert "Paired" in chats.chat("telegram").next_message().text
 
-        for command in [*steps("Five commands"), *steps("Going on")]:
+        for command in [*five_commands, *steps(snippet("docs/guides/deploy.md", "doctor --live"))]:
             run(*command)
 
         # One parameter is set outside the file and one in it. An upgrade must keep both.
         set_parameter(emulator.session, "MaxTimeoutSeconds", "86400")
         settings = folder / "samconfig.toml"
         settings.write_text(settings.read_text().replace('# "DeletionProtection', '"DeletionProtection'))
-        for command in steps("Upgrading"):
+        for command in steps(snippet("docs/guides/run-in-production.md", "--upgrade")):
             # The code is the same, so the first build serves.
             if command[1] in ("init", "deploy"):
                 run(*command)
         parameters = Stack(session=emulator.session).parameters
 
-    assert len(steps("Five commands")) == 5
+        remove_the_stack(emulator.session, folder, environment)
+
+    assert len(five_commands) == 5
+    assert steps(snippet("README.md", "askwire init"))[-5:] == five_commands
     assert (parameters["MaxTimeoutSeconds"], parameters["DeletionProtection"]) == ("86400", "true")
     (bytecode,) = (folder / ".aws-sam/build/Layer/python/pydantic/__pycache__").glob("main.cpython-313.pyc")
     # The flags of bytecode that stays valid although an archive keeps no file times.
@@ -95,6 +102,18 @@ def test_the_guide_leads_from_an_empty_account_to_an_answer_on_both_platforms(tm
     assert printed["ask slack"].endswith("\nAll green\n")
     assert "Approved by ana" in printed["approve telegram"]
     check_the_client_layer(folder / ".aws-sam/build/ClientLayer/python", tmp_path)
+
+
+def remove_the_stack(session, folder, environment):
+    delete, delete_secrets = snippet("docs/guides/run-in-production.md", "sam delete").splitlines()
+    set_parameter(session, "DeletionProtection", "false")
+
+    subprocess.run(shlex.split(delete), cwd=folder, env=environment, input=b"y\n" * 5, check=True)
+    with mock.patch.object(boto3, "DEFAULT_SESSION", session), mock.patch.dict(os.environ), chdir(folder):
+        shell.run(delete_secrets, folder / "shell")
+
+    assert session.client("dynamodb").list_tables()["TableNames"] == []
+    assert session.client("ssm").get_parameters_by_path(Path="/askwire", Recursive=True)["Parameters"] == []
 
 
 def set_parameter(session, name, value):
@@ -149,18 +168,18 @@ def test_the_restore_procedure_brings_back_what_was_lost_and_reopens_nothing(ask
         asks[name] = (ask.id, chat.next_message(timeout_s=30))
     asks["approved"][1].press("Approve", user="ana")
     assert client.wait(asks["approved"][0]).approved
-    back_up, wait, restore, delete = steps("Backup and restore")
+    back_up, wait, restore, delete = steps(snippet("docs/guides/run-in-production.md", "askwire restore"))
 
-    aws_cli(box.session, back_up)
+    shell.aws(back_up[1:], box.session)
     assert client.redeem(asks["approved"][0]).approved
     asks["rejected later"][1].press("Reject", user="ana")
     eventually(lambda: Asks(Stack(session=box.session).table).get(ref_of(asks["rejected later"][0])).told)
     for item in dynamodb.scan(TableName="askwire-state")["Items"]:
         dynamodb.delete_item(TableName="askwire-state", Key={"pk": item["pk"], "sk": item["sk"]})
     dynamodb.delete_item(TableName="askwire-outcomes", Key={"id": {"S": asks["approved"][0]}})
-    aws_cli(box.session, wait)
+    shell.aws(wait[1:], box.session)
     first, again = askwire(*restore[1:], "--json"), askwire(*restore[1:], "--json")
-    aws_cli(box.session, delete)
+    shell.aws(delete[1:], box.session)
 
     assert (first.json["ended"], again.json["copied"]) == (2, 0)
     outcomes = [Stack(session=box.session).outcomes.read(ask_id) for ask_id, _ in asks.values()]
@@ -197,18 +216,6 @@ def test_a_stack_deploys_with_every_production_setting(box, tmp_path):
     assert table["DeletionProtectionEnabled"]
     assert f"{stack.name}-webhook" in str(json.loads(dashboard["DashboardBody"])["widgets"])
     assert ("caller", "kms:Decrypt", key) in grants.grants_in("caller", statements)
-
-
-def aws_cli(session, command):
-    """Do what a line of the AWS CLI does, through the SDK that it is built on."""
-    _, service, *words = command
-    waiting = words[0] == "wait"
-    operation, *flags = words[waiting:]
-    arguments = {
-        flag.title().replace("-", ""): value for flag, value in zip(flags[::2], flags[1::2], strict=True)
-    }
-    aws, name = session.client(service), operation.replace("-", "_")
-    (aws.get_waiter(name).wait if waiting else getattr(aws, name))(**arguments)
 
 
 def create_the_slack_app(chats, said):

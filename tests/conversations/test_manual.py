@@ -4,9 +4,10 @@ import os
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
+
+from tests.manual.pages import save, snippet
 
 pytestmark = pytest.mark.long
 
@@ -30,9 +31,13 @@ def test_the_demo_tells_the_whole_story_and_says_that_its_model_is_scripted(tmp_
 
 
 def test_the_manuals_agent_passes_the_manuals_test(tmp_path):
-    manual = (Path(__file__).parents[2] / "docs" / "conversations.md").read_text()
-    for name, code in re.findall(r"```\w+\n# (\S+)\n(.*?)```", manual, re.DOTALL):
-        (tmp_path / name).write_text(code)
+    for code in (
+        snippet("docs/guides/build-a-chat-agent.md", "# deploy.py"),
+        snippet("docs/guides/build-a-chat-agent.md", "# template.yaml"),
+        snippet("docs/guides/build-a-chat-agent.md", "# askwire.toml"),
+        snippet("docs/guides/build-a-chat-agent.md", "# test_release.py"),
+    ):
+        save(code, tmp_path)
 
     result = run("pytest", "-q", cwd=tmp_path, env=os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"})
 

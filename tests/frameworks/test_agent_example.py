@@ -1,10 +1,10 @@
 """The manual's Pydantic AI agent answers a real turn, with a scripted model."""
 
 import os
-import re
 import subprocess
 
-from tests.frameworks.conftest import NO_TELEMETRY, PYTHON, ROOT
+from tests.frameworks.conftest import NO_TELEMETRY, PYTHON
+from tests.manual.pages import save, snippet
 from tests.support import WAIT_S
 
 # The sandbox's functions have no Pydantic AI, so this one shows its event, and the test runs the agent on it.
@@ -35,11 +35,9 @@ with assistant.override(model=FunctionModel(respond)):
 
 
 def test_the_manuals_pydantic_ai_agent_asks_shows_progress_and_remembers(box, tmp_path):
-    blocks = dict(
-        re.findall(r"```\w+\n# (\S+)\n(.*?)```", (ROOT / "docs/conversations.md").read_text(), re.DOTALL)
-    )
+    assistant = snippet("docs/guides/build-a-chat-agent.md", "# assistant.py")
     (tmp_path / "deploy.py").write_text(RELAY)
-    (tmp_path / "template.yaml").write_text(blocks["template.yaml"])
+    save(snippet("docs/guides/build-a-chat-agent.md", "# template.yaml"), tmp_path)
     box.deploy(
         tmp_path / "template.yaml", {name: box.outputs[name] for name in ("LayerArn", "CallerPolicyArn")}
     )
@@ -49,7 +47,7 @@ def test_the_manuals_pydantic_ai_agent_asks_shows_progress_and_remembers(box, tm
 
     def run(text):
         telegram.say(text)
-        command = [PYTHON, "-c", blocks["assistant.py"] + RUN, ops.next_message(WAIT_S).text]
+        command = [PYTHON, "-c", assistant + RUN, ops.next_message(WAIT_S).text]
         return subprocess.Popen(command, env={**os.environ, **box.env, **NO_TELEMETRY})
 
     with run("use assistant: restart web") as agent:

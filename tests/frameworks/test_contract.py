@@ -1,10 +1,8 @@
 """What every adapter promises, against the real framework with a scripted model."""
 
-import re
-
 import pytest
 
-from tests.frameworks.conftest import ROOT
+from tests.manual.pages import snippet
 from tests.support import WAIT_S, eventually
 
 PAUSING = ["langchain", "langgraph", "pydantic_ai", "openai_agents", "strands"]
@@ -222,9 +220,16 @@ def test_a_misspelt_tool_name_does_not_leave_the_tool_unguarded(agent):
 
 @pytest.mark.parametrize("framework", ADAPTERS)
 def test_the_manuals_example_works(agent, chat, framework):
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/tool-approval.md").read_text(), re.DOTALL)
-    mark = {"langchain": "create_agent", "langgraph": "ToolNode"}.get(framework, f"integrations.{framework}")
-    run = agent.start(USERS, example=next(block for block in blocks if mark in block))
+    examples = {
+        "langchain": snippet("docs/guides/approve-tools.md", "create_agent"),
+        "langgraph": snippet("docs/guides/approve-tools.md", "ToolNode"),
+        "pydantic_ai": snippet("docs/guides/approve-tools.md", "approval_capability"),
+        "openai_agents": snippet("docs/guides/approve-tools.md", "with_approval"),
+        "strands": snippet("docs/guides/approve-tools.md", "approval_hook"),
+        "claude_agent_sdk": snippet("docs/guides/approve-tools.md", "can_use_tool"),
+        "praisonai": snippet("docs/guides/approve-tools.md", "approval_config"),
+    }
+    run = agent.start(USERS, example=examples[framework])
 
     question(chat).press("Approve", user="ana")
 

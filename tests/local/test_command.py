@@ -9,6 +9,7 @@ import pytest
 from askwire import Client, Unavailable
 from askwire.sandbox._chats import Chats
 from tests.local.process import ASKWIRE, local, slack_tokens, without_aws
+from tests.manual.pages import askwire_arguments, snippet
 from tests.support import PATIENT_S, WAIT_S
 
 AMOUNT = {"type": "object", "properties": {"amount": {"type": "number", "maximum": 500}}}
@@ -39,6 +40,14 @@ def hook_decision(running, target, chat):
 
 @pytest.mark.long
 def test_a_bot_token_leads_to_an_approved_tool_call_and_the_next_run_remembers(tmp_path):
+    # The first run below is the one that these pages show.
+    for script in (
+        snippet("README.md", "make local"),
+        snippet("docs/tutorial.md", "askwire local"),
+        snippet("docs/guides/run-without-aws.md", "make local"),
+    ):
+        assert askwire_arguments(script) == ["local"]
+
     with Chats() as chats:
         token = chats.credentials("telegram")["token"]
         on_telegram, on_slack = (chats.chat(chats.person("ben", each)) for each in ("telegram", "slack"))

@@ -27,6 +27,7 @@ def follow(box, tmp_path, monkeypatch):
 
     - `names`: Python names. `before`: bash that runs before each shell snippet, to define functions.
     - `programs`: real programs that the shell may run. `config`: settings beneath the page's own.
+    - `after`: Python that runs last, to call a function that the page only defines.
     - `answers`: see `people.answering`. `skip_config`: check the page's TOML, but do not apply it.
 
     The result has `printed`, the `names` at the end, and the `questions` that were answered.
@@ -35,7 +36,7 @@ def follow(box, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path / "work")
     monkeypatch.setattr(boto3, "DEFAULT_SESSION", box.session)
 
-    def run(page, *, names=(), before="", programs=(), config=(), answers=(), skip_config=False):
+    def run(page, *, names=(), before="", after="", programs=(), config=(), answers=(), skip_config=False):
         names, settings, applied, printed = dict(names), dict(config), {}, io.StringIO()
         with people.answering(box, dict(answers)) as questions:
             for _, language, code in left_to_follow(page):
@@ -57,6 +58,7 @@ def follow(box, tmp_path, monkeypatch):
                 else:
                     assert language == "sh", f"Give this snippet a test of its own:\n{code}"
                     printed.write(shell.run(f"{before}\n{runnable(code)}", tmp_path / "shell", programs))
+            exec(after, names)
         return SimpleNamespace(printed=printed.getvalue(), names=names, questions=questions)
 
     with mock.patch.dict(os.environ, box.env | {"COLUMNS": "200"}):

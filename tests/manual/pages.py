@@ -1,6 +1,8 @@
 """The manual's pages and the snippets on them."""
 
 import re
+import shlex
+import subprocess
 import textwrap
 from pathlib import Path
 from typing import NamedTuple
@@ -35,3 +37,18 @@ def snippet(page, containing):
     found = [each.code for each in snippets(page) if containing in each.code]
     assert len(found) == 1, f"{len(found)} snippets of {page} contain {containing!r}"
     return found[0]
+
+
+def askwire_arguments(script):
+    """Return the arguments of a script's first line, which runs askwire directly or through `make`."""
+    command = shlex.split(script.splitlines()[0], comments=True)
+    if command[0] == "make":
+        plan = subprocess.check_output([*command, "-s", "--dry-run", "ARGS="], cwd=ROOT, text=True)
+        command = shlex.split(plan.splitlines()[-1])
+    assert command[0].endswith("askwire")
+    return command[1:]
+
+
+def save(code, folder):
+    """Write a snippet to the file that its first line names, as in `# deploy.py`."""
+    (folder / code.splitlines()[0].removeprefix("# ")).write_text(code)

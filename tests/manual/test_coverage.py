@@ -8,7 +8,7 @@ from tests.manual.coverage import CANNOT_RUN, calls_of, left_to_follow
 from tests.manual.pages import PAGES, name_of, snippets
 
 # Until the manual's old pages are deleted.
-NEW = ("docs/guides/", "docs/reference/", "docs/tutorial.md")
+NEW = ("README.md", "docs/examples/", "docs/guides/", "docs/reference/", "docs/tutorial.md")
 
 
 @pytest.mark.parametrize("page", [name for name in map(name_of, PAGES) if name.startswith(NEW)])

@@ -12,6 +12,8 @@ from urllib.parse import urlsplit
 import httpx
 import pytest
 
+from tests.manual.pages import askwire_arguments, save, snippet
+
 ASKWIRE = [sys.executable, "-m", "askwire"]
 
 
@@ -23,7 +25,10 @@ def run(command, **options):
 
 @pytest.mark.slow
 def test_with_no_terminal_the_demo_answers_itself_and_shows_the_other_outcomes(tmp_path):
-    demo = run([*ASKWIRE, "demo"], cwd=tmp_path)
+    arguments = askwire_arguments(snippet("README.md", "make demo"))
+    assert arguments == askwire_arguments(snippet("docs/tutorial.md", "make demo"))
+
+    demo = run([*ASKWIRE, *arguments], cwd=tmp_path)
 
     assert demo.returncode == 0, demo.stderr
     rest = " ".join(demo.stdout.split())
@@ -43,7 +48,8 @@ def test_with_no_terminal_the_demo_answers_itself_and_shows_the_other_outcomes(t
 @pytest.mark.slow
 def test_the_sandbox_command_serves_another_process_until_it_is_told_to_stop(tmp_path):
     (tmp_path / "my.toml").write_text('[aliases]\nboss = "slack:#ops"\n[groups]\noncall = ["person:ana"]\n')
-    command = [*ASKWIRE, "sandbox", "--json", "--config", "my.toml"]
+    arguments = askwire_arguments(snippet("docs/tutorial.md", "askwire sandbox"))
+    command = [*ASKWIRE, *arguments, "--json", "--config", "my.toml"]
     ask = "import askwire; print(askwire.Client().start('boss', 'Go?', responders=['group:oncall']).status)"
 
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
@@ -78,10 +84,8 @@ def test_without_the_extra_a_command_says_how_to_install_it(command):
 
 @pytest.mark.slow
 def test_the_manuals_pytest_example_passes(tmp_path):
-    manual = (Path(__file__).parents[3] / "docs" / "sandbox.md").read_text()
-    for block in manual.split("```python\n# ")[1:]:
-        name, _, code = block.partition("```")[0].partition("\n")
-        (tmp_path / name).write_text(code)
+    save(snippet("docs/guides/test-with-the-sandbox.md", "# conftest.py"), tmp_path)
+    save(snippet("docs/guides/test-with-the-sandbox.md", "# test_deploy.py"), tmp_path)
     no_other_plugins = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
 
     result = run([sys.executable, "-m", "pytest", "-q"], cwd=tmp_path, env=no_other_plugins)
