@@ -18,7 +18,7 @@ unexport PYTHONDONTWRITEBYTECODE
 install = $(BIN)/uv pip install -q -p $(1)/python $(2) || $(1)/python -m pip install -q $(2)
 compile = $(BIN)/uv pip compile -q --no-header --no-annotate $(ARGS)
 
-.PHONY: help demo local test test-frameworks quick lint bench soak people schemas pins check-pins dev sam typescript frameworks
+.PHONY: help demo local test test-frameworks quick lint bench soak people schemas docs pins check-pins dev sam typescript frameworks
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-16s %s\n", $$1, $$2}' Makefile
@@ -56,6 +56,9 @@ people: dev ## Play 20,000 approvals with simulated people, and look for a false
 
 schemas: dev ## Write the JSON Schemas from the models
 	$(BIN)/python schemas/generate.py
+
+docs: schemas ## Write the reference pages' tables from the code
+	$(BIN)/python docs/generate.py
 
 # The layer follows the development pins, so that it ships the versions that were tested.
 pins: $(BIN)/uv ## Pin what pyproject.toml asks for (ARGS=--upgrade moves existing pins)
