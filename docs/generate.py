@@ -262,7 +262,7 @@ def limits(group):
             "`limit` of `read_inbox`": f"{pages.MAX_INBOX_PAGE} (default {pages.PAGE})",
             "`limit` of the other lists": f"{pages.MAX_PAGE} (default {pages.PAGE})",
             "A search": f"{search.MAX_QUERY_WORDS} meaningful words, and {search.MAX_RESULTS} results",
-            "The answer of an agent that is a function": f"{fixed.MAX_ANSWER_CHARS:,} characters",
+            "An agent's answer to a turn": f"{fixed.MAX_ANSWER_CHARS:,} characters",
             "Messages that wait in one conversation": f"{conversation.MAX_WAITING}",
             "A turn's history": f"{conversation.MAX_HISTORY} remarks, in "
             f"{conversation._MAX_HISTORY_BYTES:,} bytes",

@@ -2,10 +2,11 @@
 
 import gc
 import os
-import re
 from pathlib import Path
 
 import pytest
+
+from tests.manual.pages import snippet
 
 pytest.register_assert_rewrite("tests.support")
 
@@ -73,9 +74,8 @@ def sandbox():
 
 @pytest.fixture(scope="session")
 def operator_session(sandbox):
-    """Holds only the policy that the deployment guide gives an operator, so every test checks that too."""
-    guide = (Path(__file__).parents[1] / "docs/deploy.md").read_text()
-    document = re.search(r"```json\n(.*?)```", guide, re.DOTALL)[1]
+    """Holds only the policy that the manual gives an operator, so every test checks that too."""
+    document = snippet("docs/reference/template.md", "cloudformation:DescribeStacks")
     policy = sandbox.session.client("iam").create_policy(PolicyName="guide", PolicyDocument=document)
     return sandbox._emulator.session_with(policy["Policy"]["Arn"], user="guide")
 

@@ -36,7 +36,7 @@ BENCHMARKS = {
     "turn": turn.turn,
     "scale": scale.scale,
 }
-# These take minutes, and their figures are in docs/local.md and docs/agents.md.
+# These take minutes, and their figures are in docs/guides/run-without-aws.md and docs/performance.md.
 ONLY_BY_NAME = {"local": local.local_stack, "search": search.figures}
 ALL = BENCHMARKS | ONLY_BY_NAME
 

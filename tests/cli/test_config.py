@@ -88,7 +88,7 @@ def test_the_sample_file_is_valid_as_it_is_and_with_every_line_in_use(offline):
 
 
 def test_the_manuals_examples_are_valid(offline):
-    manual = (Path(__file__).parents[2] / "docs/config.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference/config.md").read_text()
     examples = "\n".join(re.findall(r"```toml\n(.*?)```", manual, re.DOTALL))
 
     ran = offline("config", "check", "-", "--json", stdin=examples.encode())

@@ -72,7 +72,9 @@ def test_each_fault_comes_with_its_fix(askwire, box, chats):
 
 
 def test_a_wrong_stack_or_too_little_iam_is_explained(askwire, box, monkeypatch):
-    assert "docs/deploy.md lists what an operator needs" in askwire("list", "--stack", "other").err
+    assert (
+        "docs/reference/template.md lists what an operator needs" in askwire("list", "--stack", "other").err
+    )
 
     monkeypatch.setattr(boto3, "DEFAULT_SESSION", box.session)
 

@@ -7,11 +7,8 @@ import pytest
 from tests.manual.coverage import CANNOT_RUN, calls_of, left_to_follow
 from tests.manual.pages import PAGES, name_of, snippets
 
-# Until the manual's old pages are deleted.
-NEW = ("README.md", "docs/examples/", "docs/guides/", "docs/reference/", "docs/tutorial.md")
 
-
-@pytest.mark.parametrize("page", [name for name in map(name_of, PAGES) if name.startswith(NEW)])
+@pytest.mark.parametrize("page", [name_of(page) for page in PAGES])
 def test_every_snippet_is_run(page):
     left = [each.code for each in left_to_follow(page)]
 

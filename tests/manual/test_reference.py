@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from askwire._mcp.server import _TOOLS
 from askwire._rules.config.config import Config
 from tests.manual.pages import ROOT, snippet
 
@@ -30,6 +31,13 @@ def test_every_command_has_a_row():
     listed = re.findall(r"^\| `([a-z -]+?)(?: [A-Z\[].*?)?` \|", PAGES["cli.md"], re.MULTILINE)
 
     assert {name for name, _ in GENERATOR["_commands"]()} <= set(listed)
+
+
+def test_each_mcp_tool_has_a_row_that_names_all_its_arguments():
+    rows = dict(re.findall(r"^\| `(\w+)` \|([^|]*)", PAGES["mcp.md"], re.MULTILINE))
+
+    for name, tool in _TOOLS.items():
+        assert set(re.findall(r"`(\w+)`", rows[name])) == set(tool.arguments.model_fields), name
 
 
 def test_every_section_of_the_config_has_an_example():

@@ -1,6 +1,6 @@
 """Every page of the manual: its links lead somewhere, and its snippets fit the product as it is.
 
-Snippets that need a stack are run by the tests of their own features.
+tests/manual runs the snippets.
 """
 
 import ast
@@ -8,23 +8,14 @@ import json
 import re
 import shlex
 import textwrap
-import tomllib
-from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
-from pathlib import Path
 
 import pytest
 import typer
 
-import askwire
 from askwire import _cli
 from askwire._cli import app
-from askwire._rules.config.config import Config
-from tests.support import WAIT_S
-
-ROOT = Path(__file__).resolve().parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-FENCE = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.DOTALL | re.MULTILINE)
+from tests.manual.pages import FENCE, PAGES, ROOT
 
 
 def text_of(page):
@@ -35,10 +26,10 @@ def prose(page):
     return FENCE.sub("", text_of(page))
 
 
-def snippets(language, pages=PAGES):
+def snippets(language):
     return [
         pytest.param(textwrap.dedent(code), id=f"{page.name}-{number}")
-        for page in pages
+        for page in PAGES
         for number, (kind, code) in enumerate(FENCE.findall(text_of(page)))
         if kind == language
     ]
@@ -99,19 +90,6 @@ def test_json_parses(code):
     assert all(isinstance(json.loads(each), dict) for each in re.split(r"(?<=})\n(?={)", code))
 
 
-def test_the_config_page_is_one_valid_file():
-    sections = [snippet.values[0] for snippet in snippets("toml", [ROOT / "docs/config.md"])]
-
-    assert Config.parse(tomllib.loads("\n".join(sections))).limits.open_per_chat == 20
-
-
-@pytest.mark.parametrize(
-    "code", snippets("toml", [ROOT / "docs/router.md", *(ROOT / "docs/setup").glob("*.md")])
-)
-def test_other_config_is_valid(code):
-    assert Config.parse(tomllib.loads(code)) != Config()
-
-
 @pytest.mark.parametrize("args", list(commands()))
 def test_a_command_line_is_understood(args):
     command = typer.main.get_command(app._build(_cli.COMMANDS, typed=args[0]))
@@ -120,14 +98,3 @@ def test_a_command_line_is_understood(args):
 
     with command.make_context(command.name, args) as context:
         assert context.args == []
-
-
-def test_the_readmes_first_example_prints_the_answer(box, monkeypatch, capsys):
-    monkeypatch.setattr(askwire, "Client", box.client)
-
-    with ThreadPoolExecutor() as threads:
-        example = threads.submit(exec, snippets("python", PAGES[:1])[0].values[0], {})
-        box.chat("slack:#ops").next_message(timeout_s=WAIT_S).reply("green", user="ben")
-
-    example.result()
-    assert capsys.readouterr().out == "ben says green\n"

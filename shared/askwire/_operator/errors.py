@@ -35,7 +35,8 @@ def explain(error: Exception) -> str:
         code, message = (error.response["Error"].get(field, "") for field in ("Code", "Message"))
         if code.startswith("AccessDenied"):
             return (
-                f"AWS refused {error.operation_name}: {message}\ndocs/deploy.md lists what an operator needs."
+                f"AWS refused {error.operation_name}: {message}\n"
+                "docs/reference/template.md lists what an operator needs."
             )
         return _AWS.get(code, f"AWS refused {error.operation_name}: {code}. {message}")
     if isinstance(error, BotoCoreError):
