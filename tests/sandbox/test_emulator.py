@@ -4,8 +4,11 @@ One module, so that its tests share one emulator.
 """
 
 import json
+import socket
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
 
 import httpx
 import pytest
@@ -110,6 +113,16 @@ class TestFunctions:
         url = probe.emulator.local_url(probe.outputs["Url"] + "slack")
 
         assert httpx.post(url, trust_env=False, timeout=60).text == "/slack"
+
+    def test_a_connection_that_its_client_has_closed_is_not_kept(self, probe):
+        address = httpx.URL(probe.emulator.url)
+        with closing(HTTPConnection(address.host, address.port, timeout=30)) as connection:
+            connection.request("POST", "/_sandbox/ping", "{}")
+            assert connection.getresponse().read() == b"null"
+
+            connection.sock.shutdown(socket.SHUT_WR)
+
+            assert connection.sock.recv(1) == b""
 
     def test_a_web_page_cannot_reach_the_emulator(self, probe):
         url = probe.emulator.local_url(probe.outputs["Url"])

@@ -21,9 +21,17 @@ def die_with_parent(scratch: str) -> None:
     os.killpg(os.getpid(), signal.SIGKILL)
 
 
+async def no_idle_timeout(self: object) -> None:
+    """Leave it to the client to close a connection, since closing an idle one races with its next request.
+
+    A long timeout would not do: until it ends, hypercorn keeps even a connection that the client has closed.
+    """
+
+
 def serve(descriptor: str) -> None:
     import hypercorn.asyncio
     import hypercorn.config
+    from hypercorn.asyncio.tcp_server import TCPServer
 
     from . import (
         control,
@@ -49,8 +57,7 @@ def serve(descriptor: str) -> None:
     config = hypercorn.config.Config()
     config.bind = [f"fd://{descriptor}"]
     config.backlog = 1024
-    # Closing an idle connection races with the client's next request on it.
-    config.keep_alive_timeout = 24 * 3600
+    TCPServer._idle_timeout = no_idle_timeout  # type: ignore[method-assign]
     config.keep_alive_max_requests = sys.maxsize
     asyncio.run(hypercorn.asyncio.serve(control.app, config))
 

@@ -12,6 +12,8 @@ from . import faults, functions, iam, triggers
 
 # An ended execution keeps its name taken, so that a late start of the same one is still refused.
 KEEP_EXECUTIONS_S = 30
+# A token comes again only in the SDK's retry of the same call, which follows within seconds.
+KEEP_TRANSACTION_TOKENS_S = 30
 KEEP_LOG_STREAMS = 100
 KEEP_SPARE_WORKERS_S = 30
 
@@ -32,6 +34,7 @@ def limit() -> None:
 def _trim() -> None:
     _trim_executions()
     _trim_streams()
+    _trim_transaction_tokens()
     functions.close_spare_workers(KEEP_SPARE_WORKERS_S)
     for group in cloudwatch_logs._log_groups.values():
         for name in list(group["streams"])[:-KEEP_LOG_STREAMS]:
@@ -45,6 +48,14 @@ def _trim_executions() -> None:
     for arn, execution in stepfunctions._executions.items():
         if execution["status"] != "RUNNING" and now - _ended_at.setdefault(arn, now) > KEEP_EXECUTIONS_S:
             del stepfunctions._executions[arn], _ended_at[arn]
+
+
+def _trim_transaction_tokens() -> None:
+    """ministack keeps each transaction's whole request with its token, for 10 minutes."""
+    oldest = time.time() - KEEP_TRANSACTION_TOKENS_S
+    for token, transaction in dynamodb._txn_idempotency.items():
+        if transaction["completed_at"] < oldest:
+            dynamodb._txn_idempotency.pop(token, None)
 
 
 def _trim_streams() -> None:
