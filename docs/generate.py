@@ -346,15 +346,13 @@ def _commands(panel=None):
 
 def _flag(parameter):
     """Return how an argument or a flag is written, and what it means."""
-    if parameter.param_type_name == "argument":
-        return _code(parameter.metavar), parameter.help
-    default, takes = parameter.default, "" if parameter.is_flag else parameter.metavar
+    is_argument = parameter.param_type_name == "argument"
+    names = "" if is_argument else ", ".join((*parameter.opts, *parameter.secondary_opts))
+    default, takes = parameter.default, parameter.metavar if is_argument or not parameter.is_flag else ""
     if isinstance(default, Enum):
         default, takes = default.value, "|".join(each.value for each in type(default))
     shown = f" Default: `{default}`." if default and "Default" not in parameter.help else ""
-    return _code(f"{', '.join((*parameter.opts, *parameter.secondary_opts))} {takes}".strip()), (
-        parameter.help + shown
-    )
+    return _code(f"{names} {takes}".strip()), parameter.help + shown
 
 
 def _allowed(schema):

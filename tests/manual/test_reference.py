@@ -63,6 +63,15 @@ def test_the_config_examples_make_one_valid_file(follow):
     assert (config.limits.open_per_chat, config.gates["prod"].timeout_s) == (20, 1800)
 
 
+def test_the_approval_names_its_two_voters(follow, box):
+    people = {user: [box.person(user, "slack"), box.person(user, "telegram")] for user in ("ana", "ben")}
+    config = {"people": people, "groups": {"oncall": ["person:ana", "person:ben"]}}
+
+    run = follow("docs/reference/asks.md", config=config)
+
+    assert run.printed == "Approved by ['ana', 'ben']\n"
+
+
 def test_the_form_gives_typed_values(follow):
     values = {"amount": "80", "reason": "late", "on": "1 Dec 2026"}
 

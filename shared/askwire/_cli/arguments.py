@@ -33,7 +33,7 @@ Target = Annotated[
         metavar="TARGET", help="A chat such as `slack:#ops`, a platform's home chat, or an alias."
     ),
 ]
-Text = Annotated[str, typer.Argument(metavar="TEXT", help="Shown as it is. `-` reads standard input.")]
+Text = Annotated[str, typer.Argument(metavar="TEXT", help="The text to post. `-` reads standard input.")]
 AskId = Annotated[str, typer.Argument(metavar="ID", help="The id that `askwire start` printed.")]
 
 

@@ -74,11 +74,13 @@ OPTIONS = {
         _many(
             "--responder",
             metavar="WHO",
-            help="Such as `slack:U123` or `group:oncall`. Default: anyone.",
+            help="Who may answer, such as `slack:U123` or `group:oncall`. Default: anyone.",
             panel=_WHO,
         ),
     ),
-    "exclude": Option(_ASKS, _many("--exclude", metavar="WHO", help="Someone who may not.", panel=_WHO)),
+    "exclude": Option(
+        _ASKS, _many("--exclude", metavar="WHO", help="Someone who may not answer.", panel=_WHO)
+    ),
     "any_message": Option(
         (ASK, START),
         _one(bool, "--any-message", help="In a group, let the next message answer.", panel=_WHO),

@@ -16,7 +16,7 @@ from askwire._rules.config.config import Config
 
 app = typer.Typer(help="Check, apply and show askwire.toml: home chats, aliases, the send policy and more.")
 
-File = Annotated[str, typer.Argument(metavar="FILE", help="`-` reads standard input.")]
+File = Annotated[str, typer.Argument(metavar="FILE", help="The config file. `-` reads standard input.")]
 
 
 @app.command()

@@ -70,7 +70,11 @@ def wait(
     timeout: Annotated[
         float | None,
         typer.Option(
-            "--timeout", "-t", metavar="SECONDS", parser=arguments.seconds, help="Default: until mail comes."
+            "--timeout",
+            "-t",
+            metavar="SECONDS",
+            parser=arguments.seconds,
+            help="How long to wait. Default: until mail comes.",
         ),
     ] = None,
     limit: Unread = PAGE,

@@ -31,7 +31,12 @@ def mcp(
     http: Annotated[bool, typer.Option("--http", help="Serve many agents over streamable HTTP.")] = False,
     port: Annotated[
         int | None,
-        typer.Option(metavar="N", min=0, max=65_535, help=f"For `--http`. Default: {_DEFAULT_PORT}. 0: any."),
+        typer.Option(
+            metavar="N",
+            min=0,
+            max=65_535,
+            help=f"For `--http`. Default: {_DEFAULT_PORT}. 0 takes any free port.",
+        ),
     ] = None,
     host: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help=f"For `--http`. Default: {_DEFAULT_HOST}.")
