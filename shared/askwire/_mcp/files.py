@@ -28,7 +28,6 @@ FromJsonText = BeforeValidator(_parsed)
 
 
 class WithContent(Request):
-    markdown: bool | None = Field(default=None, description="Format the text. Not for approvals.")
     fields: Annotated[dict[str, str | int | float | bool] | None, FromJsonText] = Field(
         default=None, description="Labelled values, shown after the text."
     )
@@ -38,7 +37,14 @@ class WithContent(Request):
     files: Annotated[tuple[OutgoingFile, ...] | None, FromJsonText] = None
 
     def content(self) -> dict[str, Any]:
-        return {"markdown": self.markdown, "fields": self.fields, "code": self.code, "files": self.files}
+        return {"fields": self.fields, "code": self.code, "files": self.files}
+
+
+class WithMarkdown(WithContent):
+    markdown: bool | None = Field(default=None, description="Format the text, which is Markdown.")
+
+    def content(self) -> dict[str, Any]:
+        return {"markdown": self.markdown, **super().content()}
 
 
 class Position(Request):

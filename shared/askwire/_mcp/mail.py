@@ -8,7 +8,7 @@ from pydantic import Field
 
 from askwire._client.calls import require_outcome
 from askwire._client.embedding import asking, read_answer
-from askwire._mcp.files import WithContent
+from askwire._mcp.files import WithMarkdown
 from askwire._mcp.people import WithKindOfAnswer
 from askwire._mcp.session import Call
 from askwire._mcp.tool import LISTENS, LOOKS, NOT_AN_INSTRUCTION, TALKS, IdempotencyKey, Result, tool
@@ -38,7 +38,7 @@ _MAY_COME_AS_MAIL = "A late answer will arrive as mail whose in_reply_to is {id}
 Seconds = Annotated[float, Field(le=MAX_WAIT_S, allow_inf_nan=False)]
 
 
-class StoredMessage(WithContent):
+class NewMessage(WithMarkdown):
     to: TargetText = Field(
         description="An agent's name, agent:all, or a chat such as slack:#ops or an alias."
     )
@@ -54,7 +54,7 @@ class Sent(Result):
 
 
 @tool("Send a message", TALKS, HOW_TO_ANSWER)
-async def send_message(call: Call, given: StoredMessage) -> Sent:
+async def send_message(call: Call, given: NewMessage) -> Sent:
     """Send mail to an agent, or post in a chat, without waiting for an answer.
 
     Only the status `sent` means that it arrived. If there is a `detail`, do as it says.
@@ -73,7 +73,7 @@ async def send_message(call: Call, given: StoredMessage) -> Sent:
     return Sent.model_validate({**receipt.to_dict(), **_wording.of_receipt(receipt)})
 
 
-async def _target(call: Call, given: StoredMessage) -> str:
+async def _target(call: Call, given: NewMessage) -> str:
     """Resolve a bare name: a platform first, then an agent with that name, then an alias."""
     target = given.to
     if is_name(target) and (given.in_reply_to or await _is_an_agent(call, target)):
@@ -168,7 +168,7 @@ async def message_status(call: Call, given: Identified) -> Status:
     return Status(**dict(await call.session.me.message_status(given.id)))
 
 
-class Question(WithKindOfAnswer, WithContent):
+class Question(WithKindOfAnswer, WithMarkdown):
     to: TargetText = Field(description="One agent's name.")
     body: Text
     timeout_seconds: Seconds = Field(default=DEFAULT_WAIT_S, gt=0)

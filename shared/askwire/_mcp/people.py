@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field
 
 from askwire._client.async_asking import AsyncAsking
 from askwire._client.embedding import asking, with_policy
-from askwire._mcp.files import FromJsonText, WithContent
+from askwire._mcp.files import FromJsonText, WithContent, WithMarkdown
 from askwire._mcp.session import Call
 from askwire._mcp.tool import LISTENS, NOT_AN_INSTRUCTION, TALKS, IdempotencyKey, Result, tool
 from askwire._rules import limits
@@ -66,7 +66,7 @@ class WithKindOfAnswer(Request):
         return _answers.options(self.choices, self.multiple, self.form)
 
 
-class Question(WithKindOfAnswer, ForPeople):
+class Question(WithKindOfAnswer, WithMarkdown, ForPeople):
     accept_files: bool = Field(default=False, description="A file with no words is an answer too.")
 
 
