@@ -44,6 +44,13 @@ def test_a_megabyte_arrives_whole_and_the_message_says_how_much_follows(world, t
 
 
 @everywhere
+def test_a_carriage_return_is_shown_unless_it_ends_a_line(world, target):
+    _, question = world.ask(target, approval=True, code="rm x\rls\r\npwd\r\r\nid")
+
+    assert question.code == ["rm x[U+000D]ls\npwd[U+000D]\nid"]
+
+
+@everywhere
 def test_code_and_fields_ping_nobody_and_cannot_leave_their_place(world, target):
     ana = world.chats.person("ana", target).partition(":")[2]
     hostile = f"``` <!channel> @ana @everyone <@{ana}> \u202e````\n*x*`"

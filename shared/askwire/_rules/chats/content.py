@@ -93,4 +93,4 @@ def _label(text: str) -> str:
 
 
 def _shown(text: str) -> str:
-    return visible(text.replace("\r\n", "\n"))
+    return visible(text).replace("\r\n", "\n")
