@@ -19,6 +19,11 @@ from askwire._rules.errors import RequestError
 
 # A terminal's colours, and the "erase to the end of the line" that grep and compilers put after them.
 _COLOUR = re.compile(r"\x1b\[[0-9;:]*m|\x1b\[0?K|\x1b\(B")
+# The start or end of a terminal hyperlink (OSC 8). The address is removed with it, so only a plain one
+# matches. Anything else stays and is shown, since it could be a command that the approver must see.
+_HYPERLINK = re.compile(
+    r"\x1b\]8;(?:id=[\w.-]*)?;(?:(?:https?|file)://[\w./:%#?=+~@,-]*)?(?:\x07|\x1b\\)", re.ASCII
+)
 # Colour codes and UTF-16 can make the input larger than the code that it holds.
 _MAX_INPUT_BYTES = 4 * limits.MAX_CONTENT_BYTES
 
@@ -36,7 +41,7 @@ def fields(typed: list[str]) -> dict[str, str]:
 
 
 def code(path: str) -> str:
-    """Read a file, or standard input for `-`, without its colour codes."""
+    """Read a file, or standard input for `-`, without its colour codes and hyperlink escapes."""
     if path == "-":
         source, data = "Standard input", sys.stdin.buffer.read(_MAX_INPUT_BYTES + 1) if sys.stdin else b""
     else:
@@ -48,7 +53,7 @@ def code(path: str) -> str:
     if len(data) > _MAX_INPUT_BYTES:
         limit = size_text(limits.MAX_CONTENT_BYTES)
         raise RequestError(f"code: is over {size_text(_MAX_INPUT_BYTES)}, and the limit is {limit}.")
-    return _COLOUR.sub("", decode(data, source))
+    return _HYPERLINK.sub("", _COLOUR.sub("", decode(data, source)))
 
 
 def files(paths: list[str]) -> list[File]:
