@@ -71,3 +71,12 @@ def test_an_upgrade_keeps_and_names_each_edited_file(offline):
     assert "template.yaml" in edited.err
     assert Path(edited.json["kept_in"], "template.yaml").read_text() == "# edited"
     assert Path("template.yaml").read_text() == _app.TEMPLATE.read_text()
+
+
+@pytest.mark.slow
+def test_an_upgrade_warns_if_the_folder_has_no_app(offline):
+    first, second = offline("init", "--upgrade"), offline("init", "--upgrade")
+
+    assert (first.code, second.code) == (0, 0)
+    assert "had no app to upgrade" in first.err
+    assert "had no app to upgrade" not in second.err

@@ -34,6 +34,11 @@ def init(
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9-]{0,50}", name):
         raise SetupError("A stack's name begins with a letter, and has up to 51 letters, digits and dashes.")
     written = app_folder.write(folder, name, upgrade=upgrade)
+    if upgrade and not written.upgraded:
+        output.warn(
+            f"{folder.resolve()} had no app to upgrade, so a new one was written. To keep a deployed "
+            "stack's name and settings, run `askwire init --upgrade` in the folder that you deployed it from."
+        )
     if written.edited:
         _warn_of_edits(written)
     if not _runs("python3.13", "-c", "import pip") and not _runs("uv", "--version"):

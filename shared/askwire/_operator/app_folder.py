@@ -27,10 +27,13 @@ class Written(NamedTuple):
     # The files that an upgrade replaced though they may have been edited, and the folder that has them now.
     edited: list[str]
     kept_in: Path | None
+    # False if the folder had no app to replace.
+    upgraded: bool
 
 
 def write(folder: Path, stack: str, *, upgrade: bool) -> Written:
     folder.mkdir(parents=True, exist_ok=True)
+    upgraded = upgrade and (folder / _MARKER).exists()
     settings = folder / sam_config.FILE
     old_settings = settings.read_text(encoding="utf-8-sig") if settings.exists() else None
     new_settings = sam_config.new(stack) if old_settings is None else _checked(old_settings, upgrade=upgrade)
@@ -54,7 +57,7 @@ def write(folder: Path, stack: str, *, upgrade: bool) -> Written:
     if new_settings != old_settings:
         settings.write_text(new_settings, encoding="utf-8")
         names.append(sam_config.FILE)
-    return Written(names, sam_config.stack_name(new_settings), edited, kept_in)
+    return Written(names, sam_config.stack_name(new_settings), edited, kept_in, upgraded)
 
 
 def _checked(settings: str, *, upgrade: bool) -> str:
@@ -69,9 +72,11 @@ def _checked(settings: str, *, upgrade: bool) -> str:
 def _check_free(folder: Path, names: list[str], *, upgrade: bool) -> None:
     taken = [name for name in names if (folder / name).exists()]
     if taken and not (folder / _MARKER).exists():
-        raise SetupError(f"{folder} has its own {', '.join(taken)}. Name a new folder.")
+        raise SetupError(f"{folder.resolve()} has its own {', '.join(taken)}. Name a new folder.")
     if taken and not upgrade:
-        raise SetupError(f"{folder} already has the app. Add --upgrade to replace {', '.join(taken)}.")
+        raise SetupError(
+            f"{folder.resolve()} already has the app. Add --upgrade to replace {', '.join(taken)}."
+        )
 
 
 def _checksums(folder: Path, names: list[str]) -> set[str]:
