@@ -163,6 +163,9 @@ def test_real_emoji_and_scripts_are_choices(choices):
         ({"policy": {"default": "maybe"}}, "policy.default: must be 'allow' or 'deny'."),
         ({"deny": ["slack"]}, "deny: is not a known field."),
         ({"policy": {"dney": []}}, "policy.dney: is not a known field. Did you mean 'deny'?"),
+        ({"format": "md"}, "format: is not a known field. Did you mean 'markdown'?"),
+        ({"options": ["a"]}, "options: is not a known field. Did you mean 'choices'?"),
+        ({"forms": {}}, "forms: is not a known field. Did you mean 'form'?"),
         ({"remind": 60}, "remind: is not a known field. Did you mean 'remind_every_s'?"),
     ],
 )

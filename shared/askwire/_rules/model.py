@@ -105,13 +105,18 @@ def too_long(chars: int, limit: int) -> str:
     return f"has {chars} characters, and the limit is {limit}."
 
 
+# What other APIs call askwire's fields. By its spelling alone, `format` would be taken for `form`.
+_SYNONYMS = {"format": "markdown", "parse_mode": "markdown", "options": "choices"}
+
+
 def _message(mistake: Mapping[str, Any], model: type[BaseModel]) -> str:
     kind, location, facts = mistake["type"], mistake["loc"], mistake.get("ctx", {})
     if kind == "value_error":
         return str(facts["error"])
     if kind == "extra_forbidden":
         known = {name for schema in schemas_at(model, location[:-1]) for name in schema.get("properties", ())}
-        return "is not a known field." + did_you_mean(str(location[-1])[:80], known)
+        name = str(location[-1])[:80]
+        return "is not a known field." + did_you_mean(_SYNONYMS.get(name, name), known)
     if kind == "too_long":
         return too_many(facts["actual_length"], facts["max_length"])
     if kind == "string_too_long":

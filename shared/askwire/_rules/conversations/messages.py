@@ -25,10 +25,11 @@ def why_not_passed_on(message: InboundMessage) -> str | None:
         return "Agents can read only text and files."
     if len(message.files) > limits.MAX_INBOUND_FILES:
         return f"That is too many files for an agent. The limit is {limits.MAX_INBOUND_FILES}."
-    if any((file.size or 0) > limits.MAX_INBOUND_FILE_BYTES for file in message.files):
-        return (
-            f"That file is too large for an agent. The limit is {size_text(limits.MAX_INBOUND_FILE_BYTES)}."
-        )
+    largest = max((file.size or 0 for file in message.files), default=0)
+    if largest > limits.MAX_INBOUND_FILE_BYTES:
+        size, limit = size_text(largest), size_text(limits.MAX_INBOUND_FILE_BYTES)
+        size = f"just over {size}" if size == limit else size
+        return f"That file is too large for an agent. It is {size}, and the limit is {limit}."
     if len(message.text) > limits.MAX_TEXT_CHARS:
         return f"That is too long for an agent. The limit is {limits.MAX_TEXT_CHARS:,} characters."
     return None
