@@ -48,6 +48,8 @@ def test_the_first_help_loads_no_sdk():
     [
         (["aprove"], 2, "Did you mean 'approve'"),
         (["ask", "slack"], 2, "TEXT"),
+        (["ask", "slack", "Is", "staging", "green?"], 2, "quotes"),
+        (["send", "slack", "All", "done"], 2, "quotes"),
         (["ask", "slack", "Hi", "--timeout", "soon"], 2, "90s, 10m"),
         (["ask", "slack", "Hi", "--escalate", "telegram"], 2, "SECONDS=TARGET"),
         (["ask", "slack", "Hi", "--link", "https://example.com/?a=https://b"], 2, "LABEL=URL"),

@@ -24,7 +24,18 @@ class Command(NamedTuple):
     strict_exit: bool = False
 
 
-class StrictExitCommand(TyperCommand):
+class QuoteHintCommand(TyperCommand):
+    """A command that refuses extra arguments with a hint, since they usually come from missing quotes."""
+
+    allow_extra_args = True
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        if extra := super().parse_args(ctx, args):
+            ctx.fail(f"Got unexpected extra arguments: {' '.join(extra)!r}. Put text with spaces in quotes.")
+        return []
+
+
+class StrictExitCommand(QuoteHintCommand):
     """A command that exits 2 when `--help` comes with other arguments.
 
     Scripts read exit code 0 as permission, and a question whose text is "--help" must not give it.
@@ -79,7 +90,7 @@ def _build(commands: Sequence[Command], *, typed: str) -> typer.Typer:
         if isinstance(found, typer.Typer):
             app.add_typer(found, name=name, no_args_is_help=True)
         else:
-            kind = StrictExitCommand if strict_exit else None
+            kind = StrictExitCommand if strict_exit else QuoteHintCommand
             app.command(name, cls=kind, short_help=summary, rich_help_panel=panel)(found)
     return app
 
