@@ -113,3 +113,21 @@ def test_a_reminder_pings_only_those_who_have_not_voted():
 def test_an_approval_that_could_never_be_given_is_refused(fields, message):
     with pytest.raises(RequestError, match=f"^{message}"):
         opened(TEAM, approval=True, **fields)
+
+
+def test_someone_with_a_stale_account_cannot_approve_but_can_reject():
+    ask = posted(approval=True, quorum=2)
+    ask = ask.but(audience=ask.audience.but(excluded=("slack:U1",), may_only_reject=("slack:U1",)))
+
+    assert heard(ask, answer("yes")) is Refusal.NOT_ALLOWED
+    assert heard(ask, answer("no")).outcome.choice == "Reject"
+    assert heard(ask, answer(choice=1, pressed=True)).outcome.choice == "Reject"
+
+
+@pytest.mark.parametrize(("order", "counts"), [(101, False), (102, False), (103, True)])
+def test_a_reply_to_an_earlier_part_must_surely_follow_the_last_on_a_coarse_clock(order, counts):
+    ask = posted(approval=True).with_delivery(0, messages=("1", "2"), order=100.5)
+
+    verdict = heard(ask, answer("yes", id="3", order=order, order_margin=2))
+
+    assert (verdict is not Refusal.NOT_ALL_POSTED) == counts

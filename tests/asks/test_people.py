@@ -170,3 +170,15 @@ def test_characters_that_reorder_or_hide_text_are_shown(room):
     _, question = room.ask(OPS, "Pay \u202e0001\u202c to\u200b ana? 👩\u200d💻", approval=True)
 
     assert "Pay [U+202E]0001[U+202C] to[U+200B] ana? 👩\u200d💻" in question.text
+
+
+def test_an_edit_counts_although_the_questions_post_is_not_confirmed_yet(room):
+    room.chats.fail("slack", "chat.postMessage", 500, after=True)
+    ask, question = room.ask(OPS, approval=True)
+    vote = question.reply("yes", user="ana", send=False)
+
+    vote.message.edit("No. Not on a Friday.")
+    room.wait(5)
+    vote.send()
+
+    assert room.state(ask).status == "pending"

@@ -140,6 +140,8 @@ class Message(_Content):
             ),
             # Timestamps are whole seconds, rounded down.
             order=self.timestamp + 1,
+            # One second for that rounding, and one for a post to reach the phone.
+            order_margin=2,
             sent_at=self.timestamp + 1,
         )
         if self.change is None:

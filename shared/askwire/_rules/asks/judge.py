@@ -60,6 +60,8 @@ def _sender_may_answer(ask: Ask, answer: Answer) -> Refusal | None:
     # An anonymous admin could be anyone: the excluded requester, or someone who has voted.
     if sender.kind == "anonymous" and (ask.approval or audience.excluded or audience.responders is not None):
         return Refusal.ANONYMOUS
+    if not sender.ids.isdisjoint(audience.may_only_reject) and kind_of(ask).rejects(answer.message):
+        return None
     return None if audience.admits(sender) else Refusal.NOT_ALLOWED
 
 
@@ -75,7 +77,8 @@ def _follows_whole_question(ask: Ask, answer: Answer) -> Refusal | None:
     message, delivery = answer.message, ask.deliveries[answer.delivery]
     # A reply to an earlier part may have been typed before the last part appeared, and delivered after.
     to_earlier_part = message.quoted in delivery.messages[:-1]
-    typed_too_soon = to_earlier_part and (delivery.order is None or message.order <= delivery.order)
+    earliest = message.order - message.order_margin
+    typed_too_soon = to_earlier_part and (delivery.order is None or earliest <= delivery.order)
     return Refusal.NOT_ALL_POSTED if delivery.state != "posted" or typed_too_soon else None
 
 

@@ -8,7 +8,7 @@ from askwire._rules.chats.chat import Chat
 from askwire._rules.chats.form_actions import FormAction
 from askwire._rules.chats.person import Person
 from askwire._rules.content.files import InboundFile
-from askwire._rules.model import Model
+from askwire._rules.model import Model, unless_empty
 
 
 class Sender(Model):
@@ -79,6 +79,8 @@ class InboundMessage(Model):
     mentions_bot: bool = False
     # Its place in the chat, comparable with `Posted.order`.
     order: float = 0
+    # How much earlier its place may be, on a platform whose order comes from a coarse clock.
+    order_margin: float = unless_empty(0)
     # The latest moment at which it can have been sent, by the platform's clock.
     sent_at: float | None = None
 

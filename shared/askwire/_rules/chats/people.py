@@ -67,6 +67,8 @@ class Audience(Model):
     owners: dict[str, str] = Field(default_factory=dict)
     # For a warning: the first few inactive accounts whose owners were added to `excluded`.
     stale: tuple[str, ...] = unless_empty(())
+    # The other accounts of those owners. They cannot approve, but their rejection counts.
+    may_only_reject: tuple[str, ...] = unless_empty(())
     # For a warning: the first few excluded people who have no known account on some platform asked.
     unlinked: tuple[str, ...] = unless_empty(())
     # The platforms that `excluded` and `owners` cover, or None for all. If the config later moves an

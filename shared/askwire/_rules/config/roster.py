@@ -102,6 +102,7 @@ class Roster:
                 for id in ids
             },
             stale=tuple(sorted(handles[0] for handles in stale.values())[:_MAX_WARNINGS]),
+            may_only_reject=self._stored(stale.keys() - self._persons(barred)),
             unlinked=self._unlinked(barred) if responders is None else (),
             platforms=self._enforceable() if exclude or quorum > 1 else None,
         )

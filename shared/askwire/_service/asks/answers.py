@@ -58,8 +58,7 @@ class Answers:
         if ask := self.asks.get(ref) if ref else self._named(message):
             return self._retract(ask, message)
         if not may_have_voted:
-            found = self._unindexed(message)
-            return found and self._retract(found.ask, message)
+            return self._retract_unindexed(message)
         # It may have overtaken the vote that it takes back, so every open approval here has to know.
         nearby = self.asks.get_many([entry.ref for entry in self.chats.open_in(message.chat).entries])
         results = [self._retract(ask, message) for ask in nearby if ask.approval]
@@ -117,13 +116,19 @@ class Answers:
         ref = message.ref or self.chats.question_at(message.chat, message.quoted)
         return self.asks.get(ref) if ref else None
 
-    def _unindexed(self, message: InboundMessage) -> Match | None:
-        """Find the open question that a message quotes, if its post's response or index entry was lost."""
+    def _retract_unindexed(self, message: InboundMessage) -> Result:
+        """Apply an edit to the open question that it quotes, if the index does not know that post."""
         if message.quoted is None or not message.quotes_bot:
             return None
         here = self.chats.open_in(message.chat)
         refs = [entry.ref for entry in here.entries if entry.name not in here.indexed]
-        return match.find(self.asks.get_many(refs), message)
+        asks = self.asks.get_many(refs)
+        if found := match.find(asks, message):
+            return self._retract(found.ask, message)
+        # It may quote a post whose id is not known yet. That is only a guess, so nobody is told.
+        for unknown in match.unidentified(asks, message.chat):
+            self._retract(unknown.ask, message)
+        return None
 
     def _shown_ref(self, message: InboundMessage) -> str | None:
         try:

@@ -32,6 +32,12 @@ class Approval(Kind):
             )
         return ask.replied(answer, choice=APPROVE, approved=True)
 
+    def rejects(self, message: InboundMessage) -> bool:
+        if message.choice is not None:
+            return self.ask.choices[message.choice : message.choice + 1] == (REJECT,)
+        verdict = vote_words.read(message.text)
+        return verdict is not None and not verdict.approved
+
     def instruction(self, delivery: Delivery) -> Instruction:
         return Instruction.APPROVE
 

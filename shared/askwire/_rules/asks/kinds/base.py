@@ -6,6 +6,7 @@ from askwire._rules.asks.ask import Answer, Ask, Delivery
 from askwire._rules.asks.outcomes import Reply
 from askwire._rules.asks.refusals import Refusal
 from askwire._rules.chats.card import Button, Ending, Instruction
+from askwire._rules.chats.inbound import InboundMessage
 
 
 class Kind(ABC):
@@ -20,6 +21,9 @@ class Kind(ABC):
 
     @abstractmethod
     def instruction(self, delivery: Delivery) -> Instruction: ...
+
+    def rejects(self, message: InboundMessage) -> bool:
+        return False
 
     def text(self) -> str:
         """The question as a chat shows it."""
