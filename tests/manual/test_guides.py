@@ -36,7 +36,8 @@ def test_the_readme(follow):
     said, _, settings = ran.printed.partition("\n")
     assert said == "ben says green"
     assert "PermissionRequest" in json.loads(settings)["hooks"]
-    assert (ran.names["dropped"], len(ran.questions)) == ("Dropped users.", 3)
+    assert (ran.names["dropped"], len(ran.questions)) == ("Dropped users.", 4)
+    assert ran.names["outcome"].approved
 
 
 def test_the_tutorial(follow):
