@@ -131,3 +131,4 @@ def test_a_reply_to_an_earlier_part_must_surely_follow_the_last_on_a_coarse_cloc
     verdict = heard(ask, answer("yes", id="3", order=order, order_margin=2))
 
     assert (verdict is not Refusal.NOT_ALL_POSTED) == counts
+    assert heard(ask, answer("no", id="3", order=order, order_margin=2)).ended

@@ -77,7 +77,8 @@ def _follows_whole_question(ask: Ask, answer: Answer) -> Refusal | None:
     message, delivery = answer.message, ask.deliveries[answer.delivery]
     # A reply to an earlier part may have been typed before the last part appeared, and delivered after.
     to_earlier_part = message.quoted in delivery.messages[:-1]
-    earliest = message.order - message.order_margin
+    # If the platform's clock leaves that in doubt, only a rejection counts.
+    earliest = message.order - (0 if kind_of(ask).rejects(message) else message.order_margin)
     typed_too_soon = to_earlier_part and (delivery.order is None or earliest <= delivery.order)
     return Refusal.NOT_ALL_POSTED if delivery.state != "posted" or typed_too_soon else None
 
