@@ -111,7 +111,9 @@ class Machine:
                     task.keep(result)
 
         self._timeline.spawn(work)
-        self._timeline.wait(task, paths.get(state.get("TimeoutSecondsPath"), 3600))
+        self._timeline.wait(
+            task, paths.get(state.get("TimeoutSecondsPath"), state.get("TimeoutSeconds", 3600))
+        )
         task.keep(TaskFailed("States.Timeout"))
         if isinstance(task.result, TaskFailed):
             raise task.result

@@ -144,6 +144,19 @@ def submit(conversation: Conversation, queued: QueuedTurn, *, execution: str) ->
     )
 
 
+def submit_and_take(
+    conversation: Conversation, queued: QueuedTurn, *, execution: str, now: float
+) -> Conversation:
+    """Queue a person's turn, and make the first in line the current one, which saves the execution a write.
+
+    A current turn that has not been admitted yet gives way to a message that was sent before it.
+    """
+    turn = conversation.turn
+    if turn and turn.state == "new" and 0 < queued.order < turn.queued.order:
+        conversation = conversation.but(turn=None, waiting=(turn.queued, *conversation.waiting))
+    return take_next(submit(conversation, queued, execution=execution), now)
+
+
 def withdraw(conversation: Conversation, key: str) -> Conversation:
     """Drop the turn with this key, unless it has already been admitted."""
     turn = conversation.turn

@@ -136,6 +136,11 @@ class Turn(Model):
 
     # --- An agent's function
 
+    @property
+    def is_ready(self) -> bool:
+        """Whether its agent can be given it now: it has been admitted, and has the person's files."""
+        return self.state == "invoking" and not self.queued.unfetched
+
     def with_secret(self, secret: str) -> Self:
         """Store the hash of a new secret, which voids the secret of any earlier invocation."""
         return self.but(secret_hash=_digest(secret))

@@ -1,6 +1,6 @@
 """The steps of a conversation's execution, which lasts while there are turns to work through.
 
-It has the Advance and Wait steps of an ask. Each step is safe to repeat.
+It has the Advance and Wait steps of an ask, and starts with Begin, which does both. Each is safe to repeat.
 """
 
 from collections.abc import Callable

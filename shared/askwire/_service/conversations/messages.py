@@ -49,7 +49,7 @@ class ChatMessages:
                 return stored
             parent = whole_chat.id if whole_chat.id != stored.id else None
             placed = stored.but(thread=messages.thread_of(message), parent=parent)
-            return rules.submit(placed, queued, execution=execution)
+            return rules.submit_and_take(placed, queued, execution=execution, now=now)
 
         if not rules.has_seen(self.queue.change(conversation, submit), queued):
             return self._hint(message, _QUEUE_FULL, now)

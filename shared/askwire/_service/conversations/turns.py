@@ -48,10 +48,10 @@ class Turns:
     def step(self, conversation: Conversation, turn: Turn) -> Conversation:
         if (line := conversation.outdated_line) and self.clock() < turn.due_at:
             return self.activity.show_progress(conversation, turn, line)
-        if turn.state == "invoking" and turn.queued.unfetched:
-            return self._save(conversation, turn, self.files.fetch_next(turn))
+        if turn.is_ready:
+            return self._give_to_agent(conversation, turn)
         if turn.state == "invoking":
-            return self._invoke(conversation, turn)
+            return self._save(conversation, turn, self.files.fetch_next(turn))
         if turn.awaits_mail:
             return self._save(conversation, turn, self.registered.overdue(turn))
         if turn.state in ("invoked", "running"):
@@ -87,6 +87,8 @@ class Turns:
         elif settings := access.config.agents.get(admitted.agent or ""):
             self.controls.spend(admitted.agent or "", settings.turn_cost_usd)
             admitted = admitted.tracing(cost_usd=settings.turn_cost_usd)
+            if settings.function and admitted.is_ready:
+                return self._invoke(conversation, turn, admitted, settings.function, admitted_in=after)
         conversation = self._save(conversation, turn, admitted, admitted_in=after)
         if conversation.turn == admitted and admitted.is_admitted:
             self.activity.begin(admitted)
@@ -101,19 +103,35 @@ class Turns:
         self.conversations.update(parent, lambda stored: admission.metered(stored, turn, config, now)[0])
         return conversation, admission.metered(parent, turn, config, now)[1]
 
-    def _invoke(self, conversation: Conversation, turn: Turn) -> Conversation:
-        """Invoke the agent. After a crash this runs again with a new secret, which voids the earlier one."""
+    def _give_to_agent(self, conversation: Conversation, turn: Turn) -> Conversation:
         settings = self.config.get().agents.get(turn.agent or "")
         if settings is None:
             return self._save(conversation, turn, turn.failed("it was removed from the config"))
         if settings.function is None:
             return self._save(conversation, turn, self.registered.give(conversation, turn, settings))
+        return self._invoke(conversation, turn, turn, settings.function)
+
+    def _invoke(
+        self,
+        conversation: Conversation,
+        before: Turn,
+        turn: Turn,
+        function: str,
+        *,
+        admitted_in: Conversation | None = None,
+    ) -> Conversation:
+        """Invoke the agent. After a crash this runs again with a new secret, which voids the earlier one.
+
+        With `admitted_in`, the write that stores the secret also stores the turn's admission.
+        """
         secret = f"{conversation.id}.{secrets.token_hex(24)}"
         ready = turn.with_secret(secret)
-        if (conversation := self._save(conversation, turn, ready)).turn != ready:
+        if (conversation := self._save(conversation, before, ready, admitted_in=admitted_in)).turn != ready:
             return conversation
+        if admitted_in:
+            self.activity.begin(ready)
         try:
-            self.functions.invoke(settings.function, secret)
+            self.functions.invoke(function, secret)
         except NotInvoked as error:
             why = str(error)
             after = ready.retried_or_failed(why, self.clock()) if error.retryable else ready.failed(why)
