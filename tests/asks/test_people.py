@@ -58,8 +58,44 @@ def test_a_rejection_counts_after_talk(room):
     assert (room.state(ask).approved, room.state(ask).reason) == (False, "this drops the users table")
 
 
+@pytest.mark.parametrize("quorum", [1, 2])
+@pytest.mark.parametrize("earlier", ["ana, did you have lunch?", "No, this drops the table"])
+def test_a_yes_does_not_count_although_what_stands_before_it_has_not_been_delivered(room, earlier, quorum):
+    ask, question = room.ask(OPS, approval=True, quorum=quorum)
+    question.reply(earlier, user="ben", send=False)
+
+    question.reply("yes", user="ana").redeliver()
+    for user in ["cy"][: quorum - 1]:
+        question.press("Approve", user=user)
+
+    assert room.state(ask).status == "pending"
+    assert ["press Approve" in hint for hint in hints(question.chat)] == [True]
+
+
+def test_a_yes_counts_after_other_votes_and_before_later_talk(room):
+    ask, question = room.ask(OPS, approval=True, quorum=2, exclude=[room.chats.person("cy", "slack")])
+    question.reply("no", user="cy")
+    question.reply("yes", user="ben")
+    vote = question.reply("yes", user="ana", send=False)
+    question.reply("Thanks!", user="cy", send=False)
+
+    vote.send()
+
+    assert room.client.get(ask.id).approved
+
+
+def test_a_yes_counts_if_its_thread_cannot_be_read(room):
+    ask, question = room.ask(OPS, approval=True)
+    room.chats.fail("slack", "conversations.replies", 429)
+
+    question.reply("yes", user="ana")
+
+    assert room.client.get(ask.id).approved
+
+
 def test_a_yes_that_overtook_the_talk_before_it_is_withdrawn(room):
     ask, question = room.ask(OPS, approval=True, quorum=2)
+    room.chats.fail("slack", "conversations.replies", 429)
     talk = question.reply("ana, did you have lunch?", user="ben", send=False)
     question.reply("yes", user="ana")
 

@@ -173,6 +173,10 @@ class Channel(ABC):
         """Look up the name of a sender whose `name` is None. It is called after their answer is stored."""
         return None
 
+    def earlier_in_thread(self, message: InboundMessage) -> list[InboundMessage]:
+        """Fetch what others than the bot wrote before a message in its thread, where the platform allows."""
+        return []
+
     def ref_shown_in(self, chat: Chat, message: str) -> str | None:
         """Fetch the correlation id on a message, on platforms whose replies omit what they quote."""
         return None

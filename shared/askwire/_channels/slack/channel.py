@@ -153,6 +153,14 @@ class Slack(Channel):
         user_id = sender.id.removeprefix("slack:")
         return None if user_id.startswith("B") else name_of(self._directory.user(user_id))
 
+    def earlier_in_thread(self, message: InboundMessage) -> list[InboundMessage]:
+        chat = message.chat
+        thread = self._api.read(
+            "conversations.replies", channel=chat.id, ts=chat.thread, latest=message.id, limit=200
+        )
+        read = (events.read_message(each, chat.id, self._senders) for each in thread.get("messages", ()))
+        return [each for each in read if each and each.order < message.order]
+
     def ref_shown_in(self, chat: Chat, message: str) -> str | None:
         thread = self._api.read("conversations.replies", channel=chat.id, ts=message, limit=1)
         root = (thread.get("messages") or [{}])[0]

@@ -45,7 +45,7 @@ def message_in(body: dict[str, Any], senders: Senders) -> InboundMessage | None:
     # Editing a mention into an old message sends an app_mention for it.
     if not event or _kind(event) is Kind.NOT_WORDS or event.get("hidden") or "edited" in event:
         return None
-    inbound = _message(event, Event.read(event).channel, senders)
+    inbound = read_message(event, Event.read(event).channel, senders)
     if inbound and inbound.sender.kind == "person":
         external = senders.wrote_from_outside(Message.read(event), Envelope.read(body))
         return inbound.but(sender=inbound.sender.but(external=external))
@@ -59,11 +59,11 @@ def edit_in(body: dict[str, Any], senders: Senders) -> InboundMessage | None:
         return None
     event = Event.read(fields)
     old, new = event.previous_message or {}, event.message
-    before = _message(old, event.channel, senders) if old else None
+    before = read_message(old, event.channel, senders) if old else None
     # Slack replaces a deleted message that has replies with a tombstone.
     if fields["subtype"] == "message_deleted" or new.get("subtype") == "tombstone":
         return before and before.but(text="", mentions_bot=False, sent_at=float(event.ts))
-    after = _message(new, event.channel, senders) if new else None
+    after = read_message(new, event.channel, senders) if new else None
     if after is None:
         return None
     if before is None:
@@ -88,7 +88,7 @@ def _content(message: InboundMessage) -> tuple[object, ...]:
     return message.text, message.source, message.unreadable
 
 
-def _message(fields: dict[str, Any], channel: str, senders: Senders) -> InboundMessage | None:
+def read_message(fields: dict[str, Any], channel: str, senders: Senders) -> InboundMessage | None:
     message = Message.read(fields)
     sender = senders.author(message)
     if sender is None or _kind(fields) is Kind.NOT_WORDS:
