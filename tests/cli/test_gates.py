@@ -116,6 +116,12 @@ def test_doctor_checks_a_gates_people_and_chats_and_a_callers_alias(box, askwire
         assert problem in ran.out
 
 
+def test_doctor_finds_a_gate_in_the_direct_chat_of_someone_who_may_not_answer(askwire, apply):
+    apply(CONFIG.replace('"slack:#ops"', '"slack:ben@example.com"'))
+
+    assert "direct chat of someone who may not answer" in askwire("doctor").out
+
+
 def test_an_export_for_a_misspelt_gate_says_so(askwire, apply):
     ran = askwire("export", "--gate", "prd", "--json")
 

@@ -1,12 +1,18 @@
 """What `doctor` checks of named callers and gates."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
+from pydantic import ValidationError
+
+from askwire._channels.errors import ChannelError
 from askwire._operator import aliases, destinations
 from askwire._operator.destinations import Destination
 from askwire._operator.findings import Finding, fault, ok
 from askwire._operator.stack import Stack
-from askwire._rules.asks import create
+from askwire._rules.asks import create, warnings
+from askwire._rules.chats.people import Audience
+from askwire._rules.chats.targets import BadTarget
 from askwire._rules.config.config import Config
 from askwire._rules.config.gates import GateSettings
 from askwire._rules.errors import AskwireError
@@ -51,3 +57,13 @@ def _people_problems(stack: Stack, config: Config, gate: GateSettings) -> Iterat
         return
     if platforms and (headcount := audience.headcount(platforms) or 0) < gate.quorum:
         yield f"It needs {gate.quorum} approvals, but only {headcount} of its responders can answer now."
+    elif all(_bars_its_owner(stack, config, route, audience) for route in gate.routes):
+        yield "It asks only in the direct chat of someone who may not answer."
+
+
+def _bars_its_owner(stack: Stack, config: Config, route: str, audience: Audience) -> bool:
+    # A chat that cannot be found is reported as a problem of its own.
+    with suppress(BadTarget, ChannelError, ValidationError):
+        target = config.expand(route)
+        return warnings.bars_its_owner(audience, stack.channels.get(target.platform).resolve(target))
+    return False

@@ -60,11 +60,12 @@ def _nobody(ask: Ask, platforms: set[str]) -> Iterator[str]:
     fix = "Check responders and exclude, or link each person's accounts under [people] in askwire.toml."
     if platforms and ask.audience.headcount(platforms) == 0:
         yield f"No responder has an account where this is asked, so nobody can answer. {fix}"
-    elif all(delivery.chat and _bars_its_owner(ask.audience, delivery.chat) for delivery in ask.deliveries):
+    elif all(delivery.chat and bars_its_owner(ask.audience, delivery.chat) for delivery in ask.deliveries):
         yield f"The one person in this chat may not answer, so nobody can. {fix}"
 
 
-def _bars_its_owner(audience: Audience, chat: Chat) -> bool:
+def bars_its_owner(audience: Audience, chat: Chat) -> bool:
+    """Whether it is the direct chat of someone who may not answer."""
     if not chat.direct or chat.platform not in targets.CHAT_PLATFORMS:
         return False
     ids = (id.removeprefix(f"{chat.platform}:") for id in audience.responders or ())
