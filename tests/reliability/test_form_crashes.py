@@ -79,6 +79,7 @@ def perform(flow, target, number=None, how=None):
     [
         (a_wrong_value_is_corrected, "discord"),
         (a_wrong_value_is_corrected, "telegram"),
+        (a_wrong_value_is_corrected, "whatsapp"),
         (an_edit_is_asked_again, "slack"),
     ],
 )
