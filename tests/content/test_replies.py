@@ -63,7 +63,7 @@ def test_a_file_over_the_limit_gets_a_hint_and_the_ask_stays_open(world, target)
 
     question.reply(files=[File("big.bin", bytes(MAX_INBOUND_FILE_BYTES + 1))])
     assert world.outcome(id).status == "pending"
-    assert "over 20 MB" in last_hint(question)
+    assert last_hint(question).endswith("over 20 MB. Please send a smaller one. This one is just over 20 MB.")
     question.reply(files=[RECEIPT])
 
     assert [file.name for file in world.outcome(id).files] == ["receipt.pdf"]

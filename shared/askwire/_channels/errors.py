@@ -54,8 +54,10 @@ class CannotUpload(Rejected):
 
 
 class FileTooLarge(Rejected):
-    def __init__(self) -> None:
+    def __init__(self, size: int = 0) -> None:
         super().__init__("The file is too large to download.")
+        # 0 if the platform has not said.
+        self.size = size
 
 
 class Moved(Rejected):

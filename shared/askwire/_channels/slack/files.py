@@ -52,7 +52,7 @@ class Files:
     def download(self, file: InboundFile) -> bytes:
         info = self._info(file.handle)
         if info.get("size", 0) > limits.MAX_INBOUND_FILE_BYTES:
-            raise FileTooLarge
+            raise FileTooLarge(info["size"])
         url = str(info.get("url_private_download") or info.get("url_private") or "")
         # A linked file's address can be anywhere, and the request carries the bot's token.
         if not self._is_slacks(url):

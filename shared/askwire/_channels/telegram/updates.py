@@ -157,7 +157,7 @@ def read_message(raw: Any, bot: Credentials) -> InboundMessage | None:
         album=message.media_group_id,
         quoted=str(quoted.message_id) if quoted else elsewhere,
         quotes_bot=quotes_bot,
-        quotes_hint=bool(quoted and quotes_bot and quoted.text in HINTS),
+        quotes_hint=bool(quoted and quotes_bot and (quoted.text or "").startswith(HINTS)),
         ref=quoted.ref if quoted and quotes_bot else None,
         command=command,
         mentions_bot=mentions_bot,

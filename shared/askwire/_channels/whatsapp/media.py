@@ -61,8 +61,8 @@ def document(api: Api, phone_number_id: str, file: Attachment, data: bytes, capt
 
 def download(api: Api, file: InboundFile) -> bytes:
     found = api.call("GET", f"/{quote(file.handle, safe='')}", timeout_s=http.LOOKUP_TIMEOUT_S)
-    if int(found.get("file_size") or 0) > limits.MAX_INBOUND_FILE_BYTES:
-        raise FileTooLarge
+    if (size := int(found.get("file_size") or 0)) > limits.MAX_INBOUND_FILE_BYTES:
+        raise FileTooLarge(size)
     if "url" not in found:
         raise Rejected("WhatsApp has no copy of the file to download.")
     return api.download(found["url"])

@@ -2,6 +2,9 @@
 
 from enum import Enum
 
+from askwire._rules import limits
+from askwire._rules.content.files import size_over
+
 
 class Refusal(Enum):
     """Each value is the hint that the sender gets."""
@@ -53,6 +56,12 @@ class Refusal(Enum):
     )
     UNKNOWN_BUTTON = "This button belongs to no open question."
 
+    def hint(self, file_bytes: int) -> str:
+        """Return the hint. One about a file that is too large goes on to give its size, if that is known."""
+        if self is Refusal.FILE_TOO_LARGE and file_bytes > limits.MAX_INBOUND_FILE_BYTES:
+            return f"{self.value} This one is {size_over(file_bytes, limits.MAX_INBOUND_FILE_BYTES)}."
+        return self.value
+
 
 LATE = frozenset({Refusal.TOO_LATE, Refusal.ALREADY_ANSWERED, Refusal.WITHDRAWN})
 # Other words would be refused just the same, so one hint is enough.
@@ -66,4 +75,4 @@ FINAL = LATE | {
 # Each of these undoes a vote, so the same words get the hint again.
 WITHDRAWALS = frozenset({Refusal.VOTE_WITHDRAWN, Refusal.OBJECTED})
 ABOUT_EDITS = WITHDRAWALS | {Refusal.EDITED, Refusal.EDITED_TOO_LATE}
-HINTS = frozenset(refusal.value for refusal in Refusal)
+HINTS = tuple(refusal.value for refusal in Refusal)

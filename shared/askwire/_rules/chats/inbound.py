@@ -95,6 +95,11 @@ class InboundMessage(Model):
         return bool(self.files) or not self.unreadable
 
     @property
+    def largest_file_bytes(self) -> int:
+        """As far as the platform has said. 0 if it has given no size."""
+        return max((file.size or 0 for file in self.files), default=0)
+
+    @property
     def in_thread(self) -> bool:
         """Whether `quoted` is only the root of its thread, so that it may reply to anything in there."""
         return self.quoted is not None and self.quoted == self.chat.thread

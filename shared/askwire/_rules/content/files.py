@@ -107,5 +107,10 @@ def size_text(size: int) -> str:
     return f"{round(size / 1024)} KB" if size < 1024**2 else f"{round(size / 1024**2, 1):g} MB"
 
 
+def size_over(size: int, limit: int) -> str:
+    """Like `size_text`, for a size that is over a limit and must not read the same as that."""
+    return f"just over {size_text(size)}" if size_text(size) == size_text(limit) else size_text(size)
+
+
 def too_large(size: int, limit: int) -> str:
     return f"has {size} bytes, and the limit is {size_text(limit)} ({limit} bytes)."

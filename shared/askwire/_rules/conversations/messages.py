@@ -4,7 +4,7 @@ from askwire._rules import limits
 from askwire._rules.asks.accept import CONTINUES_WITHIN_S
 from askwire._rules.chats.inbound import InboundMessage
 from askwire._rules.config.config import Config
-from askwire._rules.content.files import size_text
+from askwire._rules.content.files import size_over, size_text
 from askwire._rules.conversations.conversation import Conversation, Refusals
 from askwire._rules.queued_turn import Principal, QueuedTurn, ToChat
 
@@ -25,11 +25,10 @@ def why_not_passed_on(message: InboundMessage) -> str | None:
         return "Agents can read only text and files."
     if len(message.files) > limits.MAX_INBOUND_FILES:
         return f"That is too many files for an agent. The limit is {limits.MAX_INBOUND_FILES}."
-    largest = max((file.size or 0 for file in message.files), default=0)
-    if largest > limits.MAX_INBOUND_FILE_BYTES:
-        size, limit = size_text(largest), size_text(limits.MAX_INBOUND_FILE_BYTES)
-        size = f"just over {size}" if size == limit else size
-        return f"That file is too large for an agent. It is {size}, and the limit is {limit}."
+    if (largest := message.largest_file_bytes) > limits.MAX_INBOUND_FILE_BYTES:
+        limit = limits.MAX_INBOUND_FILE_BYTES
+        sizes = f"It is {size_over(largest, limit)}, and the limit is {size_text(limit)}."
+        return f"That file is too large for an agent. {sizes}"
     if len(message.text) > limits.MAX_TEXT_CHARS:
         return f"That is too long for an agent. The limit is {limits.MAX_TEXT_CHARS:,} characters."
     return None

@@ -36,7 +36,8 @@ class Hints:
             note = f"refused {message.sender.id}: {refusal.name.lower().replace('_', ' ')}"
             with best_effort("note a refusal"):
                 self._asks.update(ask, lambda ask: ask.noting(note, now))
-        return Handled(hint=refusal.value if is_new or message.awaits_response else None)
+        is_shown = is_new or message.awaits_response
+        return Handled(hint=refusal.hint(message.largest_file_bytes) if is_shown else None)
 
     def send(self, message: InboundMessage, refused: Refused, now: float) -> None:
         """Show the hint for a message that is refused after its own webhook has been answered."""

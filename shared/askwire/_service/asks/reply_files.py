@@ -38,10 +38,11 @@ class ReplyFiles:
             logger.warning("a file was not fetched yet", cause=str(error))
             wait_s = error.retry_after_s if isinstance(error, RateLimited) else 0
             return self.asks.update(ask, lambda ask: accept.fetch_later(ask, self.clock(), wait_s)).ask
+        except FileTooLarge as error:
+            return self._drop(ask, message, Refusal.FILE_TOO_LARGE, error.size)
         except ChannelError as error:
             logger.warning("a file cannot be fetched", cause=str(error))
-            too_large = isinstance(error, FileTooLarge)
-            return self._drop(ask, message, Refusal.FILE_TOO_LARGE if too_large else Refusal.FILE_NOT_FETCHED)
+            return self._drop(ask, message, Refusal.FILE_NOT_FETCHED)
         return self.asks.update(ask, lambda ask: accept.file_stored(ask, message.key, file, size)).ask
 
     def download(self, request: Download) -> Piece:
@@ -76,12 +77,12 @@ class ReplyFiles:
             raise RequestError(f"file: cannot be downloaded. {error}") from None
         return True
 
-    def _drop(self, ask: Ask, message: InboundMessage, refusal: Refusal) -> Ask:
+    def _drop(self, ask: Ask, message: InboundMessage, refusal: Refusal, file_bytes: int = 0) -> Ask:
         ask, written = self.asks.update(
             ask, lambda ask: accept.dropped(ask, message.key, refusal, self.clock())
         )
         if written:
             with best_effort("say why an answer did not count"):
                 reply_to = message.quoted if message.pressed or message.in_thread else message.id
-                self.poster.post(message.chat, Card(refusal.value, reply_to=reply_to))
+                self.poster.post(message.chat, Card(refusal.hint(file_bytes), reply_to=reply_to))
         return ask

@@ -14,7 +14,7 @@ class FreeText(Kind):
             return Refusal.NOT_ALL_TEXT
         if len(files) > limits.MAX_INBOUND_FILES:
             return Refusal.TOO_MANY_FILES
-        if any((file.size or 0) > limits.MAX_INBOUND_FILE_BYTES for file in files):
+        if answer.message.largest_file_bytes > limits.MAX_INBOUND_FILE_BYTES:
             return Refusal.FILE_TOO_LARGE
         unfetched = tuple(file for file in files if not file.stored)
         return ask.but(unfetched=unfetched).replied(
