@@ -18,7 +18,7 @@ unexport PYTHONDONTWRITEBYTECODE
 install = $(BIN)/uv pip install -q -p $(1)/python $(2) || $(1)/python -m pip install -q $(2)
 compile = $(BIN)/uv pip compile -q --no-header --no-annotate $(ARGS)
 
-.PHONY: help demo local test test-frameworks quick lint bench soak people schemas docs pins check-pins dev sam typescript frameworks
+.PHONY: help demo local test test-long test-frameworks quick lint bench soak crashes people schemas docs pins check-pins dev sam typescript frameworks
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-16s %s\n", $$1, $$2}' Makefile
@@ -30,7 +30,10 @@ local: .venv/.demo ## Run a local stack with your own bot (ARGS=slack for Slack)
 	@$(BIN)/askwire local $(ARGS)
 
 test: dev ## Run the tests (ARGS="-k slack" for some)
-	$(BIN)/pytest -n $(WORKERS) --dist loadgroup $(ARGS)
+	$(BIN)/pytest -n $(WORKERS) --dist loadgroup -m "not long" $(ARGS)
+
+test-long: dev ## Run the few long tests, such as a SAM deployment and an upgrade
+	$(BIN)/pytest -n 2 --dist loadgroup -m long $(ARGS)
 
 test-frameworks: dev frameworks ## Run the adapters' contract suite against the real agent frameworks
 	$(BIN)/pytest tests/frameworks $(ARGS)
@@ -50,6 +53,9 @@ bench: dev .venv/peer ## Measure speed, memory and cost (ARGS="cold warm" for so
 
 soak: dev ## Run thousands of asks under faults, and compare every outcome
 	$(BIN)/python -m tests.soak $(ARGS)
+
+crashes: dev ## Fail every outside call of every flow, in every way
+	EVERY_FAULT=1 $(BIN)/pytest -n 2 tests/reliability -k no_single_failure $(ARGS)
 
 people: dev ## Play 20,000 approvals with simulated people, and look for a false one
 	$(BIN)/python -m tests.reliability.people $(ARGS)

@@ -11,7 +11,7 @@ from askwire._rules.conversations.turn import POST_WITHIN_S
 from askwire._service.entry.inbound import Dispatcher
 from tests.reliability.play import Play
 from tests.reliability.sim import Fault
-from tests.reliability.test_crashes import ways_to_fail
+from tests.reliability.sweep import faults_in
 
 REPEAT = "(Sent again, in case it did not reach you.)\n"
 LONG = "\n".join(f"Line {number} of the report." for number in range(150))
@@ -216,10 +216,9 @@ def test_no_single_failure_loses_or_doubles_a_turn(flow):
     clean = perform(flow)
     assert not clean.errors
 
-    for number, call in enumerate(clean.door.calls):
-        for how in ways_to_fail(call):
-            perform(flow, fault := Fault(how, skip=number))
-            assert fault.struck == call, "the run did not repeat the clean one"
+    for number, call, how in faults_in(clean.door.calls):
+        perform(flow, fault := Fault(how, skip=number))
+        assert fault.struck == call, "the run did not repeat the clean one"
 
 
 @pytest.mark.slow
@@ -227,6 +226,42 @@ def test_two_messages_each_get_one_turn_whichever_write_is_slow():
     for number, call in enumerate(perform(two_messages).door.calls):
         if not call.operation.startswith(("Get", "BatchGet")):
             perform(two_messages, Fault("stall before", skip=number, seconds=1.5))
+
+
+def test_messages_whose_webhooks_swap_get_their_turns_in_the_chats_order(stage):
+    stage.agents(echo)
+    chat = stage.direct()
+    first, second = (chat.say(f"use echo: {text}", send=False) for text in ("one", "two"))
+    stage.door.faults.append(Fault("stall before", "conversation dynamodb:GetItem", seconds=1))
+
+    stage.deliver(second)
+    stage.deliver(first)
+    stage.check()
+
+    assert said(chat) == ["echo: one", "echo: two"]
+
+
+@pytest.mark.parametrize(("works_for_s", "steps"), [(5, 2), (57, 4)])
+def test_only_a_long_turn_needs_a_second_wait(stage, works_for_s, steps):
+    stage.agents(lambda turn: stage.time.sleep(works_for_s) or "done")
+    chat = stage.direct()
+
+    stage.say(chat, "use echo: one")
+    stage.time.sleep(works_for_s + 2)
+
+    assert said(chat) == ["done"]
+    assert [function for function, _ in stage.invocations].count("conversation") == steps
+
+
+def test_a_begin_step_that_outlasts_its_wait_does_not_delay_the_answer(stage):
+    stage.agents(lambda turn: stage.time.sleep(20) or "done")
+    chat = stage.direct()
+    stage.door.faults.append(Fault("stall before", "conversation dynamodb:GetItem", seconds=60))
+
+    stage.say(chat, "use echo: one")
+    stage.time.sleep(55 + 20 + 3)
+
+    assert said(chat) == ["done"]
 
 
 def rate_limit(stage, seconds, **options):

@@ -6,7 +6,7 @@ import pytest
 
 from tests.reliability.play import Play
 from tests.reliability.sim import Fault
-from tests.reliability.test_crashes import ways_to_fail
+from tests.reliability.sweep import faults_in
 
 AMOUNT = {"amount": {"type": "number", "maximum": 500, "default": 120}}
 
@@ -84,10 +84,9 @@ def perform(flow, target, number=None, how=None):
     ],
 )
 def test_no_single_failure_changes_or_loses_the_values(flow, target):
-    for number, call in enumerate(perform(flow, target)):
+    for number, call, how in faults_in(perform(flow, target)):
         # Closing an ask is the same as without a form, and the main sweep covers it.
-        closes = flow is a_wrong_value_is_corrected and call.function != "webhook"
-        for how in () if closes else ways_to_fail(call):
+        if flow is not a_wrong_value_is_corrected or call.function == "webhook":
             try:
                 perform(flow, target, number, how)
             except Exception as error:

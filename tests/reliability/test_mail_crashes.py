@@ -5,7 +5,7 @@ import pytest
 from askwire import RequestError
 from tests.reliability.play import EXPECTED_ERRORS
 from tests.reliability.sim import Fault, World
-from tests.reliability.test_crashes import ways_to_fail
+from tests.reliability.sweep import faults_in
 
 
 def texts(messages):
@@ -104,13 +104,12 @@ def perform(flow, fault=None):
     return calls
 
 
-def worth_trying(flow, call):
+def is_worth_trying(flow, call, how):
     # Every flow posts and closes in the same way, so one of them is enough to fail that in.
     if call.function != "api" and flow is not a_blocked_asker_is_answered_twice:
-        return []
-    ways = ways_to_fail(call)
+        return False
     # Dying before a call leaves the same behind as dying after the write before it.
-    return [how for how in ways if how != "die before"]
+    return how != "die before"
 
 
 @pytest.mark.parametrize(
@@ -128,8 +127,8 @@ def worth_trying(flow, call):
 )
 @pytest.mark.slow
 def test_no_single_failure_loses_or_doubles_mail(flow):
-    for number, call in enumerate(perform(flow)):
-        for how in worth_trying(flow, call):
+    for number, call, how in faults_in(perform(flow)):
+        if is_worth_trying(flow, call, how):
             fault = Fault(how, skip=number)
             try:
                 perform(flow, fault)
