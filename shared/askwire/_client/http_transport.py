@@ -43,7 +43,8 @@ class HttpTransport:
         except (httpx.HTTPError, UnicodeError) as error:
             # Not chained: the error holds the request, and so the token.
             cause = str(error) or type(error).__name__
-            raise Retryable(f"{self._url.netloc.decode()} could not be reached: {cause}") from None
+            advice = ". Is `askwire local` running?" if is_loopback(self._url.host) else ""
+            raise Retryable(f"{self._url.netloc.decode()} could not be reached: {cause}{advice}") from None
         return self._result(response)
 
     def read_outcome(self, ask_id: str) -> Outcome | Pending | None:

@@ -24,6 +24,11 @@ def transport_for(
     # An empty argument is a mistake. It must not select another stack or identity.
     url = os.environ.get("ASKWIRE_URL", "").strip() if url is None else url
     token = os.environ.get("ASKWIRE_TOKEN", "").strip() if token is None else token
+    if for_aws == ["caller"] and (url or token):
+        raise RequestError(
+            "caller: is for AWS credentials, but ASKWIRE_URL or ASKWIRE_TOKEN is set. Leave it out, since "
+            "the token names the caller. To use AWS, unset them or name the stack."
+        )
     if for_aws or not (for_https or url or token):
         return AwsTransport(stack, session, caller)
     if not url:
