@@ -31,6 +31,7 @@ def test_an_upgrade_drops_the_defaults_that_a_guided_deploy_saved(offline):
     assert settings.count('stack_name = "gate"') == 2
     assert "# mine" in settings
     assert "export ASKWIRE_STACK=gate" in ran.out
+    assert "MaxTimeoutSeconds='3600', AlarmTopicArn=''" in ran.err
 
 
 @pytest.mark.parametrize(
@@ -38,7 +39,9 @@ def test_an_upgrade_drops_the_defaults_that_a_guided_deploy_saved(offline):
     [
         (r'"MaxTimeoutSeconds=\"3600\" AlarmTopicArn=\"\""', {}),
         (r'"Mine=\"a b\" MaxTimeoutSeconds=\"3600\""', {"Mine": "a b"}),
+        (r'"MaxTimeoutSeconds=\"3600\""  # from the wizard', {}),
         # A default that was typed is meant.
+        (r'"HttpApi=\"false\""', {"HttpApi": "false"}),
         ('["MaxTimeoutSeconds=3600"]', {"MaxTimeoutSeconds": "3600"}),
         ('"MaxTimeoutSeconds=3600 Dashboard=true"', {"MaxTimeoutSeconds": "3600", "Dashboard": "true"}),
         ("{MaxTimeoutSeconds = 3600}", {"MaxTimeoutSeconds": "3600"}),
@@ -50,6 +53,39 @@ def test_only_saved_defaults_are_dropped(before, after):
     mended = sam_config.without_saved_defaults(settings, _app.parameter_defaults())
 
     assert sam_config.parameters(mended) == after
+
+
+@pytest.mark.parametrize(
+    ("entry", "said"),
+    [
+        ("Dashbord=true", "Did you mean 'Dashboard'?"),
+        ("HttpApi = true", "has a space before its ="),
+        ("DeletionProtection=True", "in lower case"),
+    ],
+)
+def test_a_parameter_that_sam_would_ignore_or_refuse_is_named(entry, said):
+    settings = f'[default.deploy.parameters]\nparameter_overrides = ["Dashboard=true", "{entry}"]\n'
+
+    (mistake,) = sam_config.mistakes(settings, _app.parameter_defaults())
+
+    assert said in mistake
+
+
+def test_a_list_of_parameters_that_was_pasted_twice_is_explained(offline):
+    Path("samconfig.toml").write_text(
+        sam_config.new("askwire") + 'parameter_overrides = ["Dashboard=true"]\n'
+    )
+
+    assert "this is given twice" in offline("init", "--upgrade").err
+
+
+@pytest.mark.slow
+def test_settings_that_name_another_stack_are_pointed_out(offline):
+    Path("samconfig.toml").write_text(sam_config.new("shop"))
+
+    assert "names the stack 'shop'" in offline("init").err
+    assert "deploys the stack 'shop'" in offline("get", "no-id").err
+    assert "shop" not in offline("get", "no-id", "--stack", "askwire").err
 
 
 def test_the_defaults_are_the_templates():

@@ -39,6 +39,16 @@ def init(
             f"{folder.resolve()} had no app to upgrade, so a new one was written. To keep a deployed "
             "stack's name and settings, run `askwire init --upgrade` in the folder that you deployed it from."
         )
+    if written.found_settings and written.stack not in (None, name):
+        output.warn(
+            f"samconfig.toml was here already, and names the stack {written.stack!r}. If that is another "
+            "app's, `sam deploy` would replace that app. In that case, run `init` in a new folder."
+        )
+    if dropped := ", ".join(f"{name}={value!r}" for name, value in written.dropped.items()):
+        output.warn(
+            f"Removed from samconfig.toml, as defaults that `sam deploy --guided` saved: {dropped}. "
+            "Each keeps its deployed value. To set one, list it again."
+        )
     if written.edited:
         _warn_of_edits(written)
     if not _runs("python3.13", "-c", "import pip") and not _runs("uv", "--version"):

@@ -58,7 +58,10 @@ def create(
 
 @app.command("list")
 def list_tokens(stack: StackName = None, as_json: AsJson = False) -> None:
-    """List the tokens by id, oldest first. The tokens themselves cannot be shown again."""
+    """List the tokens by id, oldest first. The tokens themselves cannot be shown again.
+
+    An expired token is listed until the next one is created.
+    """
     found = Tokens(Stack(stack).table).read()
     if as_json:
         output.print_json([_facts(token) for token in found])

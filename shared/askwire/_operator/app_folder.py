@@ -5,12 +5,14 @@ import shutil
 import tempfile
 import time
 import tomllib
+from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 
 from askwire import _app
 from askwire._operator import sam_config
+from askwire._operator.config_file import explain_syntax
 from askwire._operator.errors import SetupError
 
 _CONFIG = "askwire.toml"
@@ -29,14 +31,17 @@ class Written(NamedTuple):
     kept_in: Path | None
     # False if the folder had no app to replace.
     upgraded: bool
+    # The saved defaults that an upgrade removed from SAM's settings.
+    dropped: dict[str, str]
+    # True if SAM's settings were there before the app, so that they may be another app's.
+    found_settings: bool
 
 
 def write(folder: Path, stack: str, *, upgrade: bool) -> Written:
     folder.mkdir(parents=True, exist_ok=True)
-    upgraded = upgrade and (folder / _MARKER).exists()
-    settings = folder / sam_config.FILE
-    old_settings = settings.read_text(encoding="utf-8-sig") if settings.exists() else None
-    new_settings = sam_config.new(stack) if old_settings is None else _checked(old_settings, upgrade=upgrade)
+    had_app, old_settings = (folder / _MARKER).exists(), read_settings(folder)
+    new_settings = sam_config.new(stack) if old_settings is None else old_settings
+    new_settings = _upgraded(new_settings) if upgrade else new_settings
     # Written to a temporary folder first, so that a full disk leaves the old app whole.
     with tempfile.TemporaryDirectory(dir=folder, prefix=".new-") as name:
         scratch = Path(name)
@@ -55,18 +60,46 @@ def write(folder: Path, stack: str, *, upgrade: bool) -> Written:
         (folder / _CONFIG).write_bytes(files("askwire._operator").joinpath(_CONFIG).read_bytes())
         names.append(_CONFIG)
     if new_settings != old_settings:
-        settings.write_text(new_settings, encoding="utf-8")
+        (folder / sam_config.FILE).write_text(new_settings, encoding="utf-8")
         names.append(sam_config.FILE)
-    return Written(names, sam_config.stack_name(new_settings), edited, kept_in, upgraded)
+    before, after = sam_config.parameters(old_settings or ""), sam_config.parameters(new_settings)
+    return Written(
+        names,
+        sam_config.stack_name(new_settings),
+        edited,
+        kept_in,
+        upgraded=upgrade and had_app,
+        dropped={name: value for name, value in before.items() if name not in after},
+        found_settings=old_settings is not None and not had_app,
+    )
 
 
-def _checked(settings: str, *, upgrade: bool) -> str:
-    """Return SAM's settings with one stack name and, in an upgrade, without the defaults that SAM saved."""
+def read_settings(folder: Path) -> str | None:
+    """Return the text of SAM's settings in a folder, if it has them. Raises `SetupError` if it is no TOML."""
+    if not (path := folder / sam_config.FILE).exists():
+        return None
     try:
-        mended = sam_config.with_one_stack_name(settings)
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise SetupError(f"{sam_config.FILE} is not UTF-8, so SAM cannot read it.") from None
+    try:
+        tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise SetupError(f"{sam_config.FILE} is not valid TOML: {error}.") from None
-    return sam_config.without_saved_defaults(mended, _app.parameter_defaults()) if upgrade else settings
+        raise SetupError(explain_syntax(error, text, sam_config.FILE)) from None
+    return text
+
+
+def stack_of(folder: Path) -> str | None:
+    """Return the stack that `sam deploy` deploys from a folder, if that is an askwire app's."""
+    with suppress(SetupError, OSError):
+        return sam_config.stack_name(read_settings(folder) or "") if (folder / _MARKER).exists() else None
+    return None
+
+
+def _upgraded(settings: str) -> str:
+    """Return SAM's settings with one stack name, and without the defaults that SAM saved."""
+    mended = sam_config.with_one_stack_name(settings)
+    return sam_config.without_saved_defaults(mended, _app.parameter_defaults())
 
 
 def _check_free(folder: Path, names: list[str], *, upgrade: bool) -> None:

@@ -88,7 +88,7 @@ def _parse(text: str, name: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except ValueError as error:
-        raise RequestError(_explain(error, text, name)) from None
+        raise RequestError(explain_syntax(error, text, name)) from None
 
 
 def _too_deep(syntax: str) -> bool:
@@ -102,7 +102,8 @@ def _too_deep(syntax: str) -> bool:
     return False
 
 
-def _explain(error: ValueError, text: str, name: str) -> str:
+def explain_syntax(error: ValueError, text: str, name: str) -> str:
+    """Word a TOML parser's error, with the line and its likely cause."""
     problem, _, place = str(error).partition(" (at ")
     lines = text.rstrip().split("\n")
     number = min(int(found[1]), len(lines)) if (found := re.match(r"line (\d+)", place)) else len(lines)

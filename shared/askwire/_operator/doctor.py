@@ -7,8 +7,17 @@ from pathlib import Path
 from botocore.exceptions import BotoCoreError, ClientError
 from pydantic import ValidationError
 
+from askwire import _app
 from askwire._channels.errors import ChannelError, Unauthorized
-from askwire._operator import agent_checks, destinations, gate_checks, live_checks, platforms, sam_config
+from askwire._operator import (
+    agent_checks,
+    app_folder,
+    destinations,
+    gate_checks,
+    live_checks,
+    platforms,
+    sam_config,
+)
 from askwire._operator.destinations import Destination
 from askwire._operator.errors import SetupError, explain
 from askwire._operator.findings import Finding, fault, ok, warning
@@ -68,13 +77,18 @@ def _deployment(stack: Stack) -> Finding:
 
 
 def _parameters(stack: Stack) -> Iterator[Finding]:
-    """Report each parameter that a `sam deploy` in this folder would change."""
+    """Report each parameter that a `sam deploy` in this folder would change, ignore or refuse."""
+    fix = f"Correct it in {sam_config.FILE}."
     try:
-        settings = Path(sam_config.FILE).read_text(encoding="utf-8-sig")
-        listed = sam_config.parameters(settings) if sam_config.stack_name(settings) == stack.name else {}
-    except (OSError, ValueError):
+        settings = app_folder.read_settings(Path())
+    except SetupError as error:
+        yield warning("parameters", str(error), fix)
         return
-    for name, value in listed.items():
+    if settings is None or sam_config.stack_name(settings) != stack.name:
+        return
+    for mistake in sam_config.mistakes(settings, stack.parameters | _app.parameter_defaults()):
+        yield warning("parameters", mistake, fix)
+    for name, value in sam_config.parameters(settings).items():
         if (deployed := stack.parameters.get(name, value)) != value:
             detail = f"The next `sam deploy` changes {name} from {deployed!r} to {value!r}."
             yield warning("parameters", detail, f"If that is not meant, correct it in {sam_config.FILE}.")

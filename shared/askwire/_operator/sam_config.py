@@ -5,8 +5,10 @@
 
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
+
+from askwire._rules.model import did_you_mean
 
 FILE = "samconfig.toml"
 
@@ -31,9 +33,12 @@ parameter_overrides = [
 """
 # `Name=value` or `Name="value"`, as SAM reads them.
 _OVERRIDE = re.compile(r'(\w+)=(?:"([^"]*)"|(\S*))')
-# How `sam deploy --guided` saves them: one string, in which every value is quoted.
-_GUIDED_LINE = re.compile(r'^parameter_overrides = "(?: ?\w+=\\"[^"\\]*\\")+"$', re.MULTILINE)
+# How `sam deploy --guided` saves them: one string with every parameter, in which every value is quoted.
+_GUIDED_LINE = re.compile(
+    r'^parameter_overrides = "(?=.*MaxTimeoutSeconds=)(?: ?\w+=\\"[^"\\]*\\")+"', re.MULTILINE
+)
 _GUIDED_PAIR = re.compile(r'(\w+)=\\"([^"\\]*)\\"')
+_SWITCH = ("true", "false")
 
 
 def new(stack: str) -> str:
@@ -47,14 +52,25 @@ def stack_name(text: str) -> str | None:
 
 def parameters(text: str) -> dict[str, str]:
     """Return the parameters that `sam deploy` sets."""
-    given = _settings(text).get("parameter_overrides", [])
     found: dict[str, str] = {}
-    for entry in given if isinstance(given, list) else [given]:
+    for entry in _overrides(text):
         if isinstance(entry, dict):
             found |= {name: str(value) for name, value in entry.items()}
         else:
             found |= {name: quoted or bare for name, quoted, bare in _OVERRIDE.findall(str(entry))}
     return found
+
+
+def mistakes(text: str, defaults: Mapping[str, str]) -> Iterator[str]:
+    """Yield a line for each parameter that `sam deploy` would ignore or refuse."""
+    for entry in _overrides(text):
+        if isinstance(entry, str) and re.search(r"\s=", _OVERRIDE.sub("", entry)):
+            yield f"{entry!r} has a space before its =. Write Name=value."
+    for name, value in parameters(text).items():
+        if name not in defaults:
+            yield f"The template has no parameter {name}.{did_you_mean(name, defaults)}"
+        elif defaults[name] in _SWITCH and value not in _SWITCH:
+            yield f"{name} must be the text true or false, in lower case."
 
 
 def without_saved_defaults(text: str, defaults: Mapping[str, str]) -> str:
@@ -72,6 +88,11 @@ def with_one_stack_name(text: str) -> str:
     """Make every SAM command use the name that `sam deploy` does."""
     shared, deployed = _section(text, "global").get("stack_name"), stack_name(text)
     return text.replace(f'stack_name = "{shared}"', f'stack_name = "{deployed}"', 1) if shared else text
+
+
+def _overrides(text: str) -> list[Any]:
+    given = _settings(text).get("parameter_overrides", [])
+    return given if isinstance(given, list) else [given]
 
 
 def _settings(text: str) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from askwire._operator.connecting import Dialog, Secret, TokenRefused
 from askwire._operator.errors import SetupError
 from askwire._operator.platforms import slack as slack_setup
 from askwire._operator.platforms import telegram as telegram_setup
+from askwire._rules.model import did_you_mean
 
 from . import slack, telegram
 from .relay import Relay
@@ -44,11 +45,11 @@ PLATFORMS = {
 def chosen(named: Sequence[str], state: State) -> list[str]:
     """Return the platforms that were named, or else all that have a token, or else Telegram."""
     names = list(dict.fromkeys(name.strip().lower() for name in named))
-    if not set(names) <= PLATFORMS.keys():
+    if unknown := [name for name in names if name not in PLATFORMS]:
         # The argument is not repeated, since someone may have pasted a token.
         raise SetupError(
             "`askwire local` runs telegram and slack. Discord and WhatsApp need a public address, "
-            "so a deployed stack."
+            f"so a deployed stack.{did_you_mean(unknown[0][:40], PLATFORMS)}"
         )
     known = [
         name for name, each in PLATFORMS.items() if name in state.bots or _in_environment(each.secrets[0])
