@@ -342,6 +342,20 @@ def test_a_photo_with_a_caption_reaches_no_agent_and_hints_are_limited(stage):
     assert stage.traces() == []
 
 
+def test_an_album_is_one_turn_although_its_caption_is_on_the_last_item(stage):
+    stage.agents(lambda turn: None)
+    chat = stage.direct()
+    stage.say(chat, "use echo")
+    stage.time.sleep(5)
+
+    chat.say("Compare these", files=[File("a.txt", "a"), File("b.txt", "b")]).redeliver()
+    stage.check()
+
+    assert [(turn.text, [file.name for file in turn.files]) for turn in stage.turns] == [
+        ("Compare these", ["a.txt", "b.txt"])
+    ]
+
+
 def test_a_forward_is_marked_and_is_no_command(stage):
     stage.agents(echo)
     chat = stage.direct()

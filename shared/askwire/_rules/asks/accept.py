@@ -1,4 +1,4 @@
-"""Answers that have won but are not complete: a look-up, a file or more text is to come.
+"""Answers that have won but are not complete: the sender's name, a file or more text is to come.
 
 An outcome never changes, so it is not made until they are. Meanwhile no other answer, cancel or
 deadline can take the accepted answer's place.
@@ -6,16 +6,15 @@ deadline can take the accepted answer's place.
 
 from collections.abc import Callable
 
-from askwire._rules.asks import vote_words
 from askwire._rules.asks.ask import Accepted, Answer, Ask
 from askwire._rules.asks.judge import judge
 from askwire._rules.asks.refusals import Refusal
 from askwire._rules.chats.inbound import InboundMessage
 from askwire._rules.content.files import InboundFile
 
-# How long the next part of a split message may take to come, and a name or a thread to be looked up.
+# How long the next part of a split message may take to come, and a name to be looked up.
 CONTINUES_WITHIN_S = 3
-_LOOKED_UP_WITHIN_S = 2
+_NAMED_WITHIN_S = 2
 _MAX_FETCH_PAUSE_S = 30
 # Telegram's apps drop the white space at which they cut a text. A part this long had none to cut at.
 _CUT_MID_WORD_CHARS = 4_096
@@ -26,22 +25,11 @@ def offer(ask: Ask, answer: Answer) -> Ask | Refusal:
     judged, message = judge(ask, answer), answer.message
     if isinstance(judged, Refusal) or judged is ask or not judged.ended:
         return judged
-    look_up_s = _LOOKED_UP_WITHIN_S if needs_look_up(ask, message) else 0
-    wait_s = CONTINUES_WITHIN_S if message.may_continue else look_up_s
+    wait_s = (
+        CONTINUES_WITHIN_S if message.may_continue else _NAMED_WITHIN_S if message.sender.name is None else 0
+    )
     accepted = Accepted(answer=answer, settle_at=answer.at + wait_s)
     return ask.but(accepted=accepted) if wait_s or judged.unfetched else judged
-
-
-def needs_look_up(ask: Ask, message: InboundMessage) -> bool:
-    return message.sender.name is None or is_yes_in_a_thread(ask, message)
-
-
-def is_yes_in_a_thread(ask: Ask, message: InboundMessage) -> bool:
-    """Whether it is a typed approval that could answer a colleague whose message has not arrived yet."""
-    if not ask.approval or message.pressed or not message.in_thread or message.chat.direct:
-        return False
-    verdict = vote_words.read(message.text)
-    return verdict is not None and verdict.approved
 
 
 def settle(ask: Ask) -> Ask:
@@ -79,7 +67,7 @@ def fetch_later(ask: Ask, now: float, at_least_s: float) -> Ask:
 
 
 def dropped(ask: Ask, key: str, refusal: Refusal, now: float) -> Ask:
-    """Open the ask again, if `key` is the accepted message, because it turns out not to count."""
+    """Open the ask again, because a file of the accepted message `key` cannot be passed on."""
     if ask.accepted is None or not _is_accepted(ask, key):
         return ask
     note = f"refused {ask.accepted.answer.message.sender.id}: {refusal.name.lower().replace('_', ' ')}"

@@ -1,11 +1,10 @@
 """What takes back a vote: an edit, a deletion, an objection, or talk that turns out to have come first."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
-from askwire._rules.asks import accept, match, vote_words
+from askwire._rules.asks import match, vote_words
 from askwire._rules.asks.ask import Answer, Ask, StoredVote
 from askwire._rules.asks.judge import has_counted
-from askwire._rules.asks.kinds import kind_of
 from askwire._rules.asks.outcomes import Reply
 from askwire._rules.asks.refusals import Refusal
 from askwire._rules.chats.inbound import InboundMessage
@@ -53,19 +52,6 @@ def after_talk(ask: Ask, answer: Answer) -> Ask:
     """Note a message in an approval's thread that is no vote."""
     message = answer.message
     return discussed(ask, answer.delivery, answer.at, order=message.order) if _is_talk(message) else ask
-
-
-def after_reading_thread(ask: Ask, answer: Answer, earlier: Iterable[InboundMessage]) -> Ask:
-    """Take back a typed yes if talk or a rejection stands before it, although no webhook has said so yet."""
-    in_the_way = [
-        message.order
-        for message in earlier
-        if _is_talk(message) or (ask.audience.admits(message.sender) and kind_of(ask).rejects(message))
-    ]
-    if not in_the_way:
-        return ask
-    reopened = accept.dropped(ask, answer.message.key, Refusal.THREAD_HAS_TALK, answer.at)
-    return discussed(reopened, answer.delivery, answer.at, order=min(in_the_way))
 
 
 def withdrawn(before: Ask, after: Ask) -> list[StoredVote]:

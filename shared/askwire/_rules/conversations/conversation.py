@@ -10,8 +10,6 @@ from typing import Annotated
 
 from pydantic import Field
 
-from askwire._rules import limits
-from askwire._rules.content.files import InboundFile
 from askwire._rules.conversations.progress import ProgressLine
 from askwire._rules.conversations.turn import Output, Turn
 from askwire._rules.execution import ExecutedRecord
@@ -166,16 +164,15 @@ def withdraw(conversation: Conversation, key: str) -> Conversation:
     return conversation if waiting == conversation.waiting else conversation.but(waiting=waiting)
 
 
-def with_more_files(
-    conversation: Conversation, key: str, files: Iterable[InboundFile]
+def with_longer_turn(
+    conversation: Conversation, key: str, extend: Callable[[QueuedTurn], QueuedTurn | None]
 ) -> Conversation | None:
-    """Add an album's later files to the turn with this key. None if it is too late, or they are too many."""
+    """Extend the turn with this key. None if it has been admitted already, or if `extend` returns None."""
     turn = conversation.turn
     unadmitted = (*conversation.waiting, *([turn.queued] if turn and turn.state == "new" else ()))
     if (queued := next((each for each in unadmitted if each.key == key), None)) is None:
         return None
-    longer = queued.but(unfetched=tuple(dict.fromkeys((*queued.unfetched, *files))))
-    if len(longer.unfetched) > limits.MAX_INBOUND_FILES:
+    if (longer := extend(queued)) is None:
         return None
     if turn and turn.queued is queued:
         return conversation.but(turn=turn.but(queued=longer))

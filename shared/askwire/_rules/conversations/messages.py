@@ -11,6 +11,7 @@ from askwire._rules.queued_turn import Principal, QueuedTurn, ToChat
 # The daily number of replies in one chat for someone who can start no agent.
 MAX_REFUSALS = 5
 FORWARDED = "[Forwarded message]\n"
+_ONLY_FILES = "[File]"
 _DAY_S = 86_400
 # Apps split only text of over 4,096 UTF-16 units, and trim some white space from the parts.
 _SHORTEST_SPLIT_UNITS = 4_048
@@ -65,20 +66,35 @@ def can_be_rest(message: InboundMessage, units_before: int) -> bool:
 def queued_turn(message: InboundMessage, now: float) -> QueuedTurn:
     """Return the turn that a message begins. The mark on a forward also keeps it from being a command."""
     chat, sender = message.chat, message.sender
-    words = message.text if message.text.strip() else "[File]" if message.files else None
-    # Someone who only mentions the bot is shown what it can do.
-    text = "/agents" if words is None else FORWARDED + words if message.source == "forwarded" else words
     replied_to = message.quoted if message.pressed else message.id
     return QueuedTurn(
         key=message.key,
         how="said",
         principal=Principal(person=sender.person, accounts=tuple(sorted(sender.ids)), origin=chat.target),
         answer_to=ToChat(reply_to=None if chat.direct else replied_to, message=message.id),
-        text=text,
+        text=_text_of(message),
         unfetched=message.files,
         order=message.order,
         not_before=now + CONTINUES_WITHIN_S if message.may_continue else 0,
     )
+
+
+def with_album_item(queued: QueuedTurn, item: InboundMessage) -> QueuedTurn | None:
+    """Add a later item, once, to the turn that its album began. None if the turn would be too large."""
+    if all(file in queued.unfetched for file in item.files):
+        return queued
+    # Any item can have a caption. Apps put that of several documents on the last.
+    has_words = queued.text.removeprefix(FORWARDED) != _ONLY_FILES
+    captioned = f"{queued.text}\n{_text_of(item)}" if has_words else _text_of(item)
+    text, files = captioned if item.text.strip() else queued.text, (*queued.unfetched, *item.files)
+    fits = len(files) <= limits.MAX_INBOUND_FILES and len(text) <= limits.MAX_TEXT_CHARS
+    return queued.but(text=text, unfetched=files) if fits else None
+
+
+def _text_of(message: InboundMessage) -> str:
+    words = message.text if message.text.strip() else _ONLY_FILES if message.files else None
+    # Someone who only mentions the bot is shown what it can do.
+    return "/agents" if words is None else FORWARDED + words if message.source == "forwarded" else words
 
 
 def refusals_today(conversation: Conversation, config: Config, now: float) -> int:

@@ -162,8 +162,10 @@ class Answers:
                 return retract.after_refusal(ask, answer, verdict)
             return verdict, None
 
-        ask, refusal = self._change(found.ask, rule, answer)
-        self._tell_overtaken(overtaken, ask, message)
+        ask, refusal = self._change(found.ask, rule, then_name=message)
+        for vote in overtaken:
+            typed = message.but(id=vote.answer.rpartition(":")[2], sender=vote.sender, text=vote.text or "")
+            self.hints.send(typed, Refused(Refusal.THREAD_HAS_TALK, ask), self.now)
         if refusal:
             return Refused(refusal, ask, may_be_for_agent=match.may_be_for_agent(message, ask, refusal))
         logger.info("answered", status=ask.state.status)
@@ -192,13 +194,17 @@ class Answers:
             return held or ask, None
 
         # If the post returned meanwhile, `hold` has judged the answer instead.
-        ask, _ = self._change(found.ask, rule, answer)
+        ask, _ = self._change(found.ask, rule, then_name=message)
         return None if is_talk else Handled(counted=judge.has_counted(ask, message))
 
     def _change(
-        self, ask: Ask, rule: Callable[[Ask], tuple[Ask, Refusal | None]], answer: Answer | None = None
+        self,
+        ask: Ask,
+        rule: Callable[[Ask], tuple[Ask, Refusal | None]],
+        *,
+        then_name: InboundMessage | None = None,
     ) -> tuple[Ask, Refusal | None]:
-        """Store what a rule decides. An answer's look-ups come after that, so a slow call loses nothing."""
+        """Store what a rule decides. A name is looked up after that, so a slow call loses nothing."""
         refusal = None
 
         def decide(ask: Ask) -> Ask:
@@ -207,32 +213,13 @@ class Answers:
             return ask
 
         ask, written = self.changes.store(ask, decide)
-        if answer and not refusal and not ask.ended and accept.needs_look_up(ask, answer.message):
-            stored, ask = ask, self._look_up(ask, answer)
-            written = written or ask is not stored
-            if ask.deliveries[answer.delivery].discussed and accept.is_yes_in_a_thread(ask, answer.message):
-                self._tell_overtaken(retract.withdrawn(stored, ask), ask, answer.message)
-                refusal = None if judge.has_counted(ask, answer.message) else Refusal.THREAD_HAS_TALK
+        if then_name and then_name.sender.name is None and not refusal and not ask.ended:
+            name = self.name_of(then_name)
+            ask, named = self.asks.update(ask, lambda ask: accept.named(ask, then_name.key, name))
+            written = written or named
         if written:
             self.changes.pass_on(ask)
         return ask, refusal
-
-    def _look_up(self, ask: Ask, answer: Answer) -> Ask:
-        """Complete a stored answer with what only the platform knows. A failed look-up leaves it as it is."""
-        message, earlier = answer.message, []
-        if accept.is_yes_in_a_thread(ask, message):
-            with best_effort("read the thread"):
-                earlier = self.channel.earlier_in_thread(message)
-        name = self.name_of(message)
-        return self.asks.update(
-            ask,
-            lambda ask: accept.named(retract.after_reading_thread(ask, answer, earlier), message.key, name),
-        ).ask
-
-    def _tell_overtaken(self, votes: list[StoredVote], ask: Ask, in_thread: InboundMessage) -> None:
-        for vote in votes:
-            typed = in_thread.but(id=vote.answer.rpartition(":")[2], sender=vote.sender, text=vote.text or "")
-            self.hints.send(typed, Refused(Refusal.THREAD_HAS_TALK, ask), self.now)
 
     def _beginning_of(self, message: InboundMessage) -> SplitMessage | None:
         """The message that this one continues, if its sender's app has just split one."""

@@ -15,7 +15,7 @@ from askwire._store.chats import Chats, SplitMessage
 from askwire._store.config import ConfigStore
 from askwire._store.conversations import Conversations
 
-# A message that began a turn is bound to this, so that its redelivery can answer no ask.
+# A message for an agent is bound to this, so that its redelivery can answer no ask.
 _A_TURN = "turn"
 _MAX_HINTS_AN_HOUR = 10
 _SPLIT = "That came as several messages, and is too long for an agent. Send a shorter one."
@@ -51,10 +51,12 @@ class ChatMessages:
             placed = stored.but(thread=messages.thread_of(message), parent=parent)
             return rules.submit_and_take(placed, queued, execution=execution, now=now)
 
-        if not rules.has_seen(self.queue.change(conversation, submit), queued):
-            return self._hint(message, _QUEUE_FULL, now)
-        with best_effort("remember that a message began a turn"):
+        is_queued = rules.has_seen(self.queue.change(conversation, submit), queued)
+        # A refused one too, since its sender is told to send it again.
+        with best_effort("remember that a message was for an agent"):
             self.chats.bind(message.key, _A_TURN)
+        if not is_queued:
+            return self._hint(message, _QUEUE_FULL, now)
         logger.info("queued a turn")
         return Handled(counted=True)
 
@@ -82,14 +84,20 @@ class ChatMessages:
         return self._hint(message, _SPLIT, now, key=split.key)
 
     def _joins_album(self, message: InboundMessage, key: str) -> bool:
-        """Add a file with no words to the turn that its album began. False if that cannot take it."""
-        if message.text.strip() or messages.why_not_passed_on(message):
+        """Add a file and its caption to the turn that its album began. False if that cannot take them."""
+        if not message.files or messages.why_not_passed_on(message):
             return False
-        conversation = self.conversations.update(
-            self._conversations_of(message)[0],
-            lambda stored: rules.with_more_files(stored, key, message.files) or stored,
+
+        def joined(stored: Conversation) -> Conversation | None:
+            return rules.with_longer_turn(
+                stored, key, lambda queued: messages.with_album_item(queued, message)
+            )
+
+        conversation = self._conversations_of(message)[0]
+        return (
+            joined(self.conversations.update(conversation, lambda stored: joined(stored) or stored))
+            is not None
         )
-        return rules.with_more_files(conversation, key, message.files) is not None
 
     def _conversations_of(self, message: InboundMessage) -> tuple[Conversation, Conversation]:
         """Return the message's conversation, and its sender's in the whole chat. Outside Slack they are one.
