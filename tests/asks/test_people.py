@@ -72,6 +72,37 @@ def test_a_yes_does_not_count_although_what_stands_before_it_has_not_been_delive
     assert ["press Approve" in hint for hint in hints(question.chat)] == [True]
 
 
+def test_a_press_while_the_thread_is_read_does_not_complete_a_quorum_with_the_yes(room):
+    ask, question = room.ask(OPS, approval=True, quorum=2)
+    question.reply("ana, should we hold this?", user="cy", send=False)
+    room.world.door.faults.append(Fault("stall before", "webhook slack:conversations.replies", seconds=1))
+
+    room.world.time.spawn(question.reply("yes", user="ana", send=False).send)
+    room.wait(0.5)
+    question.press("Approve", user="ben")
+
+    assert room.state(ask).status == "pending"
+    assert room.world.door.stalled_s("webhook", 0, room.world.time.now)
+
+
+def test_a_no_with_a_question_from_someone_who_may_not_answer_is_talk(room):
+    ask, question = room.ask(OPS, approval=True, exclude=[room.chats.person("ben", "slack")])
+    question.reply("No, wait. Should I cancel this one?", user="ben")
+
+    question.reply("yes", user="ana")
+
+    assert room.state(ask).status == "pending"
+
+
+def test_no_call_comes_before_a_yes_that_is_just_in_time(room):
+    ask, question = room.ask(OPS, timeout_s=3, approval=True)
+
+    question.reply("yes", user="ana")
+
+    assert room.state(ask).approved
+    assert not room.chats.calls("slack", "conversations.replies")
+
+
 def test_a_yes_counts_after_other_votes_and_before_later_talk(room):
     ask, question = room.ask(OPS, approval=True, quorum=2, exclude=[room.chats.person("cy", "slack")])
     question.reply("no", user="cy")

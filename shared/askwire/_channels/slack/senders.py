@@ -108,7 +108,7 @@ class Senders:
     def _look_up(self, user_id: str) -> dict[str, Any]:
         """Ask Slack about a sender whom the webhook alone would get refused. If that fails, they are.
 
-        These are the only calls made before an answer is stored.
+        These are the only calls made before a press is stored.
         """
         try:
             return self._directory.user(user_id)

@@ -31,7 +31,7 @@ class Refusal(Enum):
     NOT_A_CHOICE = "That didn't count: please pick one of the choices."
     NOT_YES_OR_NO = "That didn't count: press Approve or Reject, or reply with just yes, no, or no: reason."
     BARE_APPROVAL = "That didn't count: press Approve or Reject on the question itself."
-    THREAD_HAS_TALK = "That didn't count: people are talking in this thread, so press Approve to approve."
+    THREAD_HAS_TALK = "That didn't count: people are talking in this thread. Read it, then press Approve."
     NOT_A_VOTE = "That didn't count: to vote, press Approve or Reject."
     ALREADY_VOTED = "Your approval is already counted. This needs other people too."
     VOTE_WITHDRAWN = "Your approval is withdrawn, because you changed its message. To vote, press a button."

@@ -1,15 +1,18 @@
 """What takes back a vote: an edit, a deletion, an objection, or talk that turns out to have come first."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from askwire._rules.asks import match, vote_words
 from askwire._rules.asks.ask import Answer, Ask, StoredVote
-from askwire._rules.asks.judge import has_counted
+from askwire._rules.asks.judge import has_counted, judge
+from askwire._rules.asks.kinds import kind_of
 from askwire._rules.asks.outcomes import Reply
 from askwire._rules.asks.refusals import Refusal
 from askwire._rules.chats.inbound import InboundMessage
 
 _MAX_RETRACTED = 100
+# Nearer to the deadline, a slow read of the thread could make an answer late.
+_TIME_TO_READ_S = 2
 # The refusals of words that someone who may vote has typed while the approval is open.
 _UNCLEAR = frozenset({Refusal.NOT_A_VOTE, Refusal.NOT_YES_OR_NO, Refusal.BARE_APPROVAL})
 
@@ -23,7 +26,7 @@ def edited(ask: Ask, message: InboundMessage, now: float) -> tuple[Ask, Refusal 
     if ask.decided or now >= ask.deadline:
         return ask, Refusal.EDITED_TOO_LATE if counted else None
     if found := match.find([ask], message):
-        ask = discussed(ask, found.delivery, now) if message.text and _is_talk(message) else ask
+        ask = discussed(ask, found.delivery, now) if message.text and _is_talk(ask, message) else ask
     if message.key in ask.retracted or not (counted or ask.audience.admits(message.sender)):
         return ask, None
     # An edit can overtake the message that it changes, so the key is kept even if it has not voted yet.
@@ -51,7 +54,26 @@ def after_refusal(ask: Ask, answer: Answer, refusal: Refusal) -> tuple[Ask, Refu
 def after_talk(ask: Ask, answer: Answer) -> Ask:
     """Note a message in an approval's thread that is no vote."""
     message = answer.message
-    return discussed(ask, answer.delivery, answer.at, order=message.order) if _is_talk(message) else ask
+    return discussed(ask, answer.delivery, answer.at, order=message.order) if _is_talk(ask, message) else ask
+
+
+def needs_its_thread(ask: Ask, answer: Answer) -> bool:
+    """Whether this is a typed yes that would count, but may answer a message whose webhook is late."""
+    message = answer.message
+    if not ask.approval or not _is_typed_among_others(message) or ask.deadline - answer.at < _TIME_TO_READ_S:
+        return False
+    judged = judge(ask, answer)
+    return not isinstance(judged, Refusal) and judged is not ask and not kind_of(ask).rejects(message)
+
+
+def after_reading_thread(ask: Ask, answer: Answer, earlier: Iterable[InboundMessage]) -> Ask:
+    """Note any talk that stands before an answer in its thread. A rejection on its way counts as talk."""
+    orders = [
+        message.order
+        for message in earlier
+        if _is_talk(ask, message) or (ask.audience.admits(message.sender) and kind_of(ask).rejects(message))
+    ]
+    return discussed(ask, answer.delivery, answer.at, order=min(orders)) if orders else ask
 
 
 def withdrawn(before: Ask, after: Ask) -> list[StoredVote]:
@@ -74,12 +96,15 @@ def discussed(ask: Ask, index: int, now: float, *, order: float | None = None) -
     return ask if ask.deliveries[index].discussed else ask.with_delivery(index, discussed=True)
 
 
-def _is_talk(message: InboundMessage) -> bool:
-    """Whether it is said in a thread and is no vote. A direct chat has nobody else to talk to."""
-    is_vote = message.pressed or (
-        message.source == "own" and not message.unreadable and vote_words.read(message.text)
-    )
-    return message.in_thread and not message.chat.direct and not is_vote
+def _is_typed_among_others(message: InboundMessage) -> bool:
+    return message.in_thread and not message.pressed and not message.chat.direct
+
+
+def _is_talk(ask: Ask, message: InboundMessage) -> bool:
+    """Whether it is said in a thread and is no vote. From a bystander, "No, shall I stop it?" is talk."""
+    vote = vote_words.read(message.text) if message.source == "own" and not message.unreadable else None
+    is_vote = vote is not None and (vote.reason is None or ask.audience.admits(message.sender))
+    return _is_typed_among_others(message) and not is_vote
 
 
 def _objects(message: InboundMessage) -> bool:

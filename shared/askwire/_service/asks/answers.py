@@ -138,6 +138,12 @@ class Answers:
         except ChannelError:
             raise RetryWebhook from None
 
+    def _earlier_in_thread(self, message: InboundMessage) -> list[InboundMessage]:
+        """If the thread cannot be read, the webhooks that have come decide alone."""
+        with best_effort("read the thread"):
+            return self.channel.earlier_in_thread(message)
+        return []
+
     def _bound(self, message: InboundMessage, facts: Facts, decision: Decision) -> Decision:
         """Store what a bare message was matched with, so that a redelivery is matched with nothing else."""
         ref = match.binding(decision) if match.is_bare(message, facts.here) and not facts.bound_to else None
@@ -151,11 +157,12 @@ class Answers:
         if found.ask.quorum > 1 and message.chat.direct and not message.pressed:
             self.chats.bind(message.key, found.ask.ref)
 
+        earlier = self._earlier_in_thread(message) if retract.needs_its_thread(found.ask, answer) else []
         overtaken: list[StoredVote] = []
 
         def rule(ask: Ask) -> tuple[Ask, Refusal | None]:
             confirmed = deliver.confirmed_by(ask, answer)
-            ask = retract.after_talk(confirmed, answer)
+            ask = retract.after_reading_thread(retract.after_talk(confirmed, answer), answer, earlier)
             overtaken[:] = retract.withdrawn(confirmed, ask)
             verdict = accept.offer(ask, answer)
             if isinstance(verdict, Refusal):

@@ -48,7 +48,8 @@ class Hints:
     def _is_new(self, message: InboundMessage, refused: Refused) -> bool:
         """Someone who cannot answer is told once. Someone who can is told about each different mistake."""
         about = refused.ask.ref if refused.ask else refused.about or message.quoted
-        attempt = () if refused.refusal in FINAL else (message.text, message.quoted, message.choice)
+        said = (message.text, message.quoted, message.choice, *(file.name for file in message.files))
+        attempt = () if refused.refusal in FINAL else said
         mistake = message.key if refused.refusal in WITHDRAWALS else attempt
         hint = hashlib.sha256(repr((refused.refusal.name, mistake)).encode()).hexdigest()[:12]
         if not self._chats.count_hint(
