@@ -42,6 +42,7 @@ REMOVE = {
     "already counted": _replacing(judge, "has_counted", lambda *_: False),
     "already voted": _replacing(Approval, "has_voted", lambda *_: False),
     "talk in the thread": _replacing(retract, "_is_talk", lambda *_: False),
+    "reading the thread": _replacing(retract, "needs_its_thread", lambda *_: False),
     "a no with more words": _replacing(vote_words, "read", _read_single_words),
     "edits and deletions": _replacing(retract, "edited", lambda ask, *_: (ask, None)),
     "stale entries": _replacing(Roster, "__init__", _overlook_stale_entries),

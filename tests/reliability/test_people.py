@@ -23,6 +23,7 @@ def test_every_approval_was_meant():
     [
         ("stale entries", "stale config", "were eligible"),
         ("talk in the thread", "thread talk", "meant to approve it"),
+        ("reading the thread", "thread talk", "meant to approve it"),
         ("the whole question", "long questions", "had seen all of it"),
         ("the current values", "edited values", "had agreed to these values"),
         ("a no with more words", "objections", "had rejected it first"),

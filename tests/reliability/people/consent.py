@@ -10,7 +10,7 @@ No product can act on what it has not been told, so the check allows for these:
 - An edit, a deletion or a rejection takes effect once its webhook is acknowledged. Telegram
   reports no deletions, so a vote that is deleted there stands.
 - In a Slack thread, "yes" to a colleague looks the same as "yes" to the question, until the
-  colleague's message has been delivered.
+  colleague's message has been delivered or the thread has been read.
 - If an ask names its responders, a rejection by someone whose entry in the config is out of date
   looks like a stranger's.
 """
@@ -24,8 +24,11 @@ from tests.reliability.stories import APPROVE, REJECT
 _ROUNDING_S = 0.002
 
 
-def violations(story, outcome, *, deadline):
-    """Yield what is wrong with an outcome, given as JSON, that says "approved"."""
+def violations(story, outcome, *, deadline, readable_until=0):
+    """Yield what is wrong with an outcome, given as JSON, that says "approved".
+
+    Before `readable_until`, no fault or deadline keeps askwire from reading a Slack thread.
+    """
     if not outcome.get("approved"):
         return
     if outcome["id"] not in story.ids:
@@ -41,8 +44,12 @@ def violations(story, outcome, *, deadline):
     ]
     amount = outcome.get("data", {}).get("amount")
     quorum = story.options.get("quorum", 1)
+
+    def was_meant(vote):
+        return vote.means == APPROVE if vote.sent_at < readable_until else counts_as_approval(vote)
+
     for problem, is_sound in (
-        ("meant to approve it", counts_as_approval),
+        ("meant to approve it", was_meant),
         ("were eligible", lambda vote: story.is_eligible(vote.user)),
         ("had seen all of it", lambda vote: vote.saw_all),
         ("had agreed to these values", lambda vote: vote.amount == amount),

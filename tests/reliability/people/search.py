@@ -170,7 +170,9 @@ class Round:
         self._result.outcomes[verdict if outcome.status == "reply" else outcome.status] += 1
         # An ask that ended as it started has no deadline.
         deadline = pending.deadline.timestamp() if pending.status == "pending" else 0
-        for problem in consent.violations(story, outcome.to_dict(), deadline=deadline):
+        for problem in consent.violations(
+            story, outcome.to_dict(), deadline=deadline, readable_until=deadline - 2
+        ):
             heading = f"Round {self._seed}, {story.name}: {problem}"
             details = [story.options, f"stale: {story.stale}", outcome.to_dict(), *story.attempts]
             self._result.violations.append("\n    ".join(map(str, [heading, *details])))
