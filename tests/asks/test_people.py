@@ -85,6 +85,17 @@ def test_a_press_while_the_thread_is_read_does_not_complete_a_quorum_with_the_ye
     assert room.world.door.stalled_s("webhook", 0, room.world.time.now)
 
 
+def test_the_thread_is_read_for_a_yes_that_comes_before_the_post_call_returns(room):
+    room.world.door.faults.append(Fault("stall after", "lifecycle slack:chat.postMessage", seconds=4))
+    ask, question = room.ask(OPS, approval=True)
+    question.reply("Have you seen this?", user="cy", send=False)
+
+    question.reply("yes", user="ana")
+
+    assert room.state(ask).status == "pending"
+    assert "press Approve" in hints(question.chat)[-1]
+
+
 def test_a_no_with_a_question_from_someone_who_may_not_answer_is_talk(room):
     ask, question = room.ask(OPS, approval=True, exclude=[room.chats.person("ben", "slack")])
     question.reply("No, wait. Should I cancel this one?", user="ben")

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 
 from askwire._rules.asks import match, vote_words
 from askwire._rules.asks.ask import Answer, Ask, StoredVote
-from askwire._rules.asks.judge import has_counted, judge
+from askwire._rules.asks.judge import has_counted
 from askwire._rules.asks.kinds import kind_of
 from askwire._rules.asks.outcomes import Reply
 from askwire._rules.asks.refusals import Refusal
@@ -58,12 +58,14 @@ def after_talk(ask: Ask, answer: Answer) -> Ask:
 
 
 def needs_its_thread(ask: Ask, answer: Answer) -> bool:
-    """Whether this is a typed yes that would count, but may answer a message whose webhook is late."""
+    """Whether this is a typed yes that could count, but may answer a message whose webhook is late."""
     message = answer.message
-    if not ask.approval or not _is_typed_among_others(message) or ask.deadline - answer.at < _TIME_TO_READ_S:
+    if not ask.approval or ask.ended or ask.gate or ask.deliveries[answer.delivery].discussed:
         return False
-    judged = judge(ask, answer)
-    return not isinstance(judged, Refusal) and judged is not ask and not kind_of(ask).rejects(message)
+    if not _is_typed_among_others(message) or ask.deadline - answer.at < _TIME_TO_READ_S:
+        return False
+    vote = vote_words.read(message.text)
+    return vote is not None and vote.approved and ask.audience.admits(message.sender)
 
 
 def after_reading_thread(ask: Ask, answer: Answer, earlier: Iterable[InboundMessage]) -> Ask:

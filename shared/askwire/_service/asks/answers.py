@@ -138,10 +138,11 @@ class Answers:
         except ChannelError:
             raise RetryWebhook from None
 
-    def _earlier_in_thread(self, message: InboundMessage) -> list[InboundMessage]:
-        """If the thread cannot be read, the webhooks that have come decide alone."""
-        with best_effort("read the thread"):
-            return self.channel.earlier_in_thread(message)
+    def _earlier_in_thread(self, ask: Ask, answer: Answer) -> list[InboundMessage]:
+        """Read what stands before a typed yes. If that fails, the webhooks that have come decide alone."""
+        if retract.needs_its_thread(ask, answer):
+            with best_effort("read the thread"):
+                return self.channel.earlier_in_thread(answer.message)
         return []
 
     def _bound(self, message: InboundMessage, facts: Facts, decision: Decision) -> Decision:
@@ -157,7 +158,7 @@ class Answers:
         if found.ask.quorum > 1 and message.chat.direct and not message.pressed:
             self.chats.bind(message.key, found.ask.ref)
 
-        earlier = self._earlier_in_thread(message) if retract.needs_its_thread(found.ask, answer) else []
+        earlier = self._earlier_in_thread(found.ask, answer)
         overtaken: list[StoredVote] = []
 
         def rule(ask: Ask) -> tuple[Ask, Refusal | None]:
@@ -192,9 +193,10 @@ class Answers:
         is_talk = retract.after_talk(once_posted, answer) is not once_posted
         if isinstance(verdict, Refusal) and not is_talk:
             return Refused(verdict, found.ask) if found.bare or verdict is Refusal.NOT_ALL_POSTED else None
+        earlier = self._earlier_in_thread(found.ask, answer)
 
         def rule(ask: Ask) -> tuple[Ask, None]:
-            held = deliver.hold(ask, answer)
+            held = deliver.hold(retract.after_reading_thread(ask, answer, earlier), answer)
             # An unconfirmed post may never make room, and a platform disables a webhook that keeps failing.
             if held is None and ask.deliveries[index].state == "posting":
                 raise RetryWebhook
