@@ -32,7 +32,7 @@ local: .venv/.demo ## Run a local stack with your own bot (ARGS=slack for Slack)
 test: dev ## Run the tests (ARGS="-k slack" for some)
 	$(BIN)/pytest -n $(WORKERS) --dist loadgroup -m "not long" $(ARGS)
 
-test-long: dev ## Run the few long tests, such as a SAM deployment and an upgrade
+test-long: dev ## Run the long tests, such as a SAM deployment, an upgrade and the IAM audit
 	$(BIN)/pytest -n 2 --dist loadgroup -m long $(ARGS)
 
 test-frameworks: dev frameworks ## Run the adapters' contract suite against the real agent frameworks

@@ -97,6 +97,7 @@ def test_guard_a_deploy(follow, box):
     assert (record["subject"], record["outcome"], record["caller"]) == ("sha256:9f86d081", "approved", "ci")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("actor", "approvers"), [("cy", "ana, ben"), ("dependabot[bot]", "cy, ana")])
 def test_the_deploy_recipe_deploys_once_on_two_approvals_that_are_not_the_pushers(
     box, tmp_path, actor, approvers

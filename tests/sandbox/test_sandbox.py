@@ -71,6 +71,7 @@ def living_processes(group):
     return sum(int(pgid) == group and not state.startswith("Z") for pgid, state in rows)
 
 
+@pytest.mark.long
 def test_a_second_sandbox_ignores_the_users_aws_setup_and_leaves_nothing_when_killed(box):
     command, env = [sys.executable, "-c", SECOND_SANDBOX], {**os.environ, **USERS_OWN_SETUP}
     with subprocess.Popen(command, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as owner:

@@ -9,7 +9,7 @@ from askwire._service.entry.api import OPERATIONS
 from tests.security import grants
 from tests.security.deployment import FUNCTIONS, NAME
 
-pytestmark = pytest.mark.xdist_group("security")
+pytestmark = [pytest.mark.long, pytest.mark.xdist_group("security")]
 
 STATE, OUTCOMES = f"{NAME}-state", f"{NAME}-outcomes"
 CONFIG = {"pk": {"S": "config"}, "sk": {"S": "-"}}

@@ -9,7 +9,7 @@ from tests.security import grants
 from tests.security.deployment import FUNCTIONS, NAME
 from tests.security.full_run import MARKER
 
-pytestmark = pytest.mark.xdist_group("security")
+pytestmark = [pytest.mark.long, pytest.mark.xdist_group("security")]
 
 NEVER_CALLED = {
     (

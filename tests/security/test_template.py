@@ -12,7 +12,7 @@ from askwire import _app
 from tests.security import grants
 from tests.security.deployment import NAME
 
-pytestmark = pytest.mark.xdist_group("security")
+pytestmark = [pytest.mark.long, pytest.mark.xdist_group("security")]
 
 MACHINES = ("Machine", "ConversationMachine")
 LONGEST_NAMES = {

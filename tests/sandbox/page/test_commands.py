@@ -23,7 +23,7 @@ def run(command, **options):
     )
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_with_no_terminal_the_demo_answers_itself_and_shows_the_other_outcomes(tmp_path):
     arguments = askwire_arguments(snippet("README.md", "make demo"))
     assert arguments == askwire_arguments(snippet("docs/tutorial.md", "make demo"))
@@ -45,7 +45,7 @@ def test_with_no_terminal_the_demo_answers_itself_and_shows_the_other_outcomes(t
         assert found, f"no {expected!r} in its place in:\n{demo.stdout}"
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_the_sandbox_command_serves_another_process_until_it_is_told_to_stop(tmp_path):
     (tmp_path / "my.toml").write_text('[aliases]\nboss = "slack:#ops"\n[groups]\noncall = ["person:ana"]\n')
     arguments = askwire_arguments(snippet("docs/tutorial.md", "askwire sandbox"))
@@ -82,7 +82,7 @@ def test_without_the_extra_a_command_says_how_to_install_it(command):
     assert "Traceback" not in result.stderr
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_the_manuals_pytest_example_passes(tmp_path):
     save(snippet("docs/guides/test-with-the-sandbox.md", "# conftest.py"), tmp_path)
     save(snippet("docs/guides/test-with-the-sandbox.md", "# test_deploy.py"), tmp_path)

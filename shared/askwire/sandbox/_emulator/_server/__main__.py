@@ -1,6 +1,7 @@
 """Serve on an inherited socket until the parent goes away. Arguments: the socket, a scratch folder."""
 
 import asyncio
+import gc
 import os
 import resource
 import select
@@ -49,6 +50,8 @@ def serve(descriptor: str) -> None:
     for corrections in (durable, faults, functions, iam, resources, state_machines, task_tokens, triggers):
         corrections.install()
     sizes.install()
+    # The emulator keeps all of its state in memory, which frequent collections would walk again and again.
+    gc.set_threshold(20_000)
 
     with suppress(ValueError, OSError):
         _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
