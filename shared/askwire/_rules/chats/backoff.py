@@ -11,5 +11,9 @@ def backoff_s(attempts: int) -> float:
 
 
 def retry_at(attempts: int, now: float, deadline: float) -> float:
-    """The time of the next attempt. Near the deadline the pauses shrink, so that there is a last one."""
-    return now + max(min(backoff_s(attempts), (deadline - now) / 2), 1)
+    """The time of the next attempt. Near the deadline the pauses shrink, so that there is a last one.
+
+    None is made in the last second, since nobody could answer. The result is then the deadline, or later.
+    """
+    at = now + max(min(backoff_s(attempts), (deadline - now) / 2), 1)
+    return at if at <= deadline - 1 else max(at, deadline)
