@@ -89,6 +89,26 @@ def test_a_start_that_fails_frees_its_place_in_the_chat(room, how, after_s):
     assert room.client.start(OPS, "Deploy?").status == "pending"
 
 
+@pytest.mark.parametrize("reads_after_s", [0, 2])
+def test_an_ask_that_has_just_ended_leaves_its_place_to_the_next(room, reads_after_s):
+    configure(room, limits={"open_per_chat": 1})
+    ask, question = room.ask(OPS)
+    room.world.door.faults.append(Fault("stall before", "UpdateItem chat", seconds=1, times=2))
+    room.world.time.spawn(question.reply("Green", send=False).send)
+    assert room.client.wait(ask.id).status == "reply"
+    room.world.door.faults[:] = [Fault("stall before", "api dynamodb:GetItem chat", seconds=reads_after_s)]
+
+    assert room.client.start(OPS, "Next?").status == "pending"
+
+
+def test_no_retry_posts_a_question_in_its_last_second(room):
+    room.chats.fail("telegram", "sendMessage", 503, times=2)
+
+    outcome = room.client.ask("telegram", "Deploy?", 3)
+
+    assert (outcome.status, room.posts("telegram")) == ("undelivered", [])
+
+
 def test_an_ask_that_would_leave_no_room_for_its_reply_is_refused(room):
     policy = {"deny": [f"slack:#{number:03}{'x' * 310}" for number in range(500)]}
     request = {"op": "start", "target": OPS, "text": "Deploy?", "policy": policy}

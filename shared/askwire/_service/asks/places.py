@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Literal
 
 from askwire._rules.asks import deliver
 from askwire._rules.asks.ask import Ask, Delivery, Quota
-from askwire._rules.asks.open_asks import ClosedAsk, OpenAsk, agent_of, asker_of, share_of
+from askwire._rules.asks.open_asks import ClosedAsk, OpenAsk, OpenAsks, agent_of, asker_of, share_of
 from askwire._rules.chats.chat import Chat, Failure
 from askwire._store.asks import Asks, expires_at
 from askwire._store.chats import Chats
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 # An ask is listed just before it is stored. After this long, the call that listed it is over.
 _STORED_WITHIN_S = 30
+# Reading every ask of a longer list would make each refusal costly.
+_SHORT_LIST = 10
 
 
 class Places:
@@ -96,7 +98,10 @@ class Places:
         limit = cap if owner is None else share_of(cap)
         if self._chats.enter(address, entry, cap=limit):
             return "entered"
-        may_have_room = self._drop_abandoned(address)
+        here = self._chats.open_asks(address)
+        may_have_room = (
+            len(here.entries) < limit or self._drop_abandoned(address, here) or self._free_ended(here)
+        )
         if limit < cap:
             # The list does not say whose its asks are, so they are read, but only once it is nearly full.
             # One that is not stored yet counts as this owner's, so that a burst cannot pass the share.
@@ -107,9 +112,17 @@ class Places:
             return "entered"
         return "full" if limit == cap else "share_used"
 
-    def _drop_abandoned(self, address: str) -> bool:
+    def _free_ended(self, here: OpenAsks) -> bool:
+        """Unlist the ended asks of a short list, since a caller learns of an outcome first. True if any."""
+        listed = here.entries if len(here.entries) <= _SHORT_LIST else ()
+        ended = [ask for ask in self._asks.get_many(entry.ref for entry in listed) if ask.ended]
+        for ask in ended:
+            self.free(ask)
+        return bool(ended)
+
+    def _drop_abandoned(self, address: str, here: OpenAsks) -> bool:
         """Unlist what a crash left behind: overdue asks, and asks that were never stored. True if any."""
-        here, now = self._chats.open_asks(address), self._clock()
+        now = self._clock()
         unposted = [
             entry
             for entry in here.entries
