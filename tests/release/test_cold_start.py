@@ -11,6 +11,7 @@ from askwire._store import attributes
 
 NOT_FOR_AN_ANSWER = {
     "askwire._rules.asks.requests",
+    "askwire._rules.request",
     "askwire._rules.config.config",
     "askwire._rules.conversations",
     "boto3",

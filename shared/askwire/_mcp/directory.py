@@ -9,9 +9,9 @@ from askwire._mcp.session import Call
 from askwire._mcp.tool import CHANGES, LISTENS, NOT_AN_INSTRUCTION, REMOVES, Nothing, Result, tool
 from askwire._rules.agents.agent import Agent, AgentMatches, AgentPage
 from askwire._rules.agents.requests import MAX_PAGE, PAGE, AgentName
-from askwire._rules.asks.requests import Request
 from askwire._rules.errors import RequestError
 from askwire._rules.parties import MAX_BIO_CHARS
+from askwire._rules.request import Request
 
 
 class Registration(Request):

@@ -9,9 +9,9 @@ from pydantic import BeforeValidator, Field
 from askwire._mcp.session import Call
 from askwire._mcp.tool import LISTENS, NOT_AN_INSTRUCTION, Result, tool
 from askwire._rules import limits
-from askwire._rules.asks.requests import Request, limited
 from askwire._rules.content.wire import OutgoingFile
 from askwire._rules.errors import RequestError
+from askwire._rules.request import Request, limited
 
 _PAGE_CHARS = 40_000
 

@@ -16,10 +16,10 @@ from askwire._rules.agents.mail import Message, MessageStatus, question_id
 from askwire._rules.agents.requests import MAX_INBOX_PAGE, MAX_PAGE, PAGE, AgentName
 from askwire._rules.asks.ask import ref_of
 from askwire._rules.asks.outcomes import Outcome, Pending, Reply, Timeout
-from askwire._rules.asks.requests import Answer, MessageId, Request, TargetText, Text
 from askwire._rules.chats import targets
 from askwire._rules.errors import RequestError, Unavailable
 from askwire._rules.parties import is_name
+from askwire._rules.request import Answer, MessageId, Request, TargetText, Text
 from askwire.integrations import _wording
 
 DEFAULT_WAIT_S = 50

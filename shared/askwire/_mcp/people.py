@@ -13,11 +13,11 @@ from askwire._mcp.session import Call
 from askwire._mcp.tool import LISTENS, NOT_AN_INSTRUCTION, TALKS, IdempotencyKey, Result, tool
 from askwire._rules import limits
 from askwire._rules.asks.outcomes import Outcome, Pending, Reply
-from askwire._rules.asks.requests import Request, Subject, TargetText, Text
 from askwire._rules.chats import targets
 from askwire._rules.chats.person import Person
 from askwire._rules.content.files import Attachment
 from askwire._rules.errors import AskwireError, RequestError, Unavailable
+from askwire._rules.request import Request, Subject, TargetText, Text
 from askwire.integrations import _answers, _wording
 from askwire.integrations._calling import capped
 

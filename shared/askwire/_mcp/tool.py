@@ -9,8 +9,8 @@ from pydantic import Field
 from pydantic.json_schema import GenerateJsonSchema
 
 from askwire._mcp.session import Call
-from askwire._rules.asks.requests import Key, Request
 from askwire._rules.model import Model
+from askwire._rules.request import Key, Request
 
 LOOKS = types.ToolAnnotations(read_only_hint=True, open_world_hint=False)
 CHANGES = types.ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)

@@ -5,8 +5,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, StrictBool, StrictInt, model_validator
 
-from askwire._rules.asks.requests import AgentKey, Key, MessageId, Request, limited
 from askwire._rules.parties import MAX_BIO_CHARS, RESERVED_NAMES, is_name
+from askwire._rules.request import AgentKey, Key, MessageId, Request, limited
 
 PAGE = 50
 MAX_PAGE = 200

@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, StrictInt, StringConstraints
 
 from askwire._rules import limits
-from askwire._rules.asks.requests import Request
 from askwire._rules.content.files import Attachment
 from askwire._rules.content.folder import ID_PATTERN
 from askwire._rules.model import Plain
+from askwire._rules.request import Request
 
 # In base64, this fits in a Lambda response.
 PIECE_BYTES = 4_000_000

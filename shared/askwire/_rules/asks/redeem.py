@@ -9,10 +9,10 @@ from pydantic import BeforeValidator, Field
 from askwire._rules.asks import expire
 from askwire._rules.asks.ask import Ask, Redemption
 from askwire._rules.asks.outcomes import Reply
-from askwire._rules.asks.requests import AgentKey, AskId, Key, Request, Subject
 from askwire._rules.chats.targets import gate_named
 from askwire._rules.config.gates import ShortName
 from askwire._rules.errors import not_approved
+from askwire._rules.request import AgentKey, AskId, Key, Request, Subject
 from askwire._rules.times import timestamp
 
 

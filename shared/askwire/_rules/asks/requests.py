@@ -1,10 +1,9 @@
-"""The API function's operations, checked the same way in the client and in the function."""
+"""The requests to ask, send and look up an ask, checked the same way in the client and in the function."""
 
 import hashlib
 import json
 import math
 import re
-import unicodedata
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
@@ -17,38 +16,32 @@ from pydantic import (
     PrivateAttr,
     StrictBool,
     StrictInt,
-    StringConstraints,
-    ValidationError,
     model_validator,
 )
 
-from askwire._rules import durations, ids, limits, oversize
+from askwire._rules import durations, ids, limits
 from askwire._rules.chats import labels, targets
-from askwire._rules.chats.gate_mark import has_lock
 from askwire._rules.chats.people import People
 from askwire._rules.chats.policy import Policy
 from askwire._rules.content import wire
-from askwire._rules.errors import RequestError
 from askwire._rules.forms.schema import form_of, to_schema
-from askwire._rules.model import Input, describe
+from askwire._rules.model import Input
 from askwire._rules.plain import plain
-
-
-def _readable(text: str) -> str:
-    if all(char.isspace() or unicodedata.category(char) == "Cf" for char in text):
-        raise ValueError("is empty. Give some text.")
-    if "\0" in text:
-        raise ValueError("holds a NUL character, which no chat can show. Remove it.")
-    return text
-
-
-def _subject(text: str) -> str:
-    if not text.isprintable():
-        raise ValueError("must be one line, with no tabs or invisible characters.")
-    # A subject is shown among askwire's own lines, and could wrap so that its end looks like a gate's line.
-    if has_lock(text):
-        raise ValueError("holds a lock symbol, which marks a gate. Remove it.")
-    return text
+from askwire._rules.request import (
+    AgentKey,
+    Answer,
+    AskId,
+    Key,
+    MessageId,
+    Readable,
+    Request,
+    Subject,
+    TargetText,
+    Text,
+    TurnSecret,
+    check_subject,
+    limited,
+)
 
 
 def _url(url: str) -> str:
@@ -113,30 +106,9 @@ def _pairs(example: str) -> BeforeValidator:
     return BeforeValidator(check)
 
 
-def limited(chars: int, *, strip: bool = False) -> StringConstraints:
-    return StringConstraints(strict=True, strip_whitespace=strip, max_length=chars)
-
-
 _CONTEXT_TOO_LARGE = f"is over {limits.MAX_CONTEXT_BYTES} bytes as JSON. Store it elsewhere and pass its key."
-_Readable = AfterValidator(_readable)
-Text = Annotated[str, limited(limits.MAX_TEXT_CHARS), _Readable]
-Answer = Annotated[str, limited(limits.MAX_ANSWER_CHARS), _Readable]
-TargetText = Annotated[str, limited(limits.MAX_TARGET_CHARS, strip=True), _Readable]
-Label = Annotated[str, limited(limits.MAX_LABEL_CHARS, strip=True), _Readable]
+Label = Annotated[str, limited(limits.MAX_LABEL_CHARS, strip=True), Readable]
 Url = Annotated[str, limited(limits.MAX_URL_CHARS, strip=True), AfterValidator(_url)]
-Key = Annotated[str, limited(limits.MAX_KEY_CHARS), _Readable]
-Subject = Annotated[str, limited(200, strip=True), _Readable, AfterValidator(_subject)]
-AgentKey = Annotated[
-    str,
-    limited(200, strip=True),
-    Field(description="The key that `register` returned."),
-    BeforeValidator(ids.unwrap),
-]
-TurnSecret = Annotated[str, limited(200), Field(description="The `turn` of the event that an agent got.")]
-MessageId = Annotated[
-    str, limited(64, strip=True), Field(pattern=r"^[0-9A-Za-z-]+$"), BeforeValidator(ids.as_text)
-]
-AskId = Annotated[str, limited(64), AfterValidator(ids.ask_id), BeforeValidator(ids.as_text)]
 Choice = Annotated[Label, AfterValidator(labels.check_visible)]
 _Duration = BeforeValidator(durations.to_seconds)
 Seconds = Annotated[float, Field(strict=True, ge=0, le=limits.LONGEST_TIMEOUT_S, allow_inf_nan=False)]
@@ -144,13 +116,13 @@ Links = Annotated[
     tuple[tuple[Label, Url], ...], Field(max_length=limits.MAX_LINKS), _pairs('["Diff", "https://…"]')
 ]
 Fields = Annotated[
-    dict[Annotated[str, limited(limits.MAX_LABEL_CHARS), _Readable], wire.FieldValue],
+    dict[Annotated[str, limited(limits.MAX_LABEL_CHARS), Readable], wire.FieldValue],
     Field(max_length=limits.MAX_FIELDS),
 ]
 _CodeText = Annotated[str, limited(limits.MAX_CONTENT_BYTES)]
 Code = Annotated[
     _CodeText,
-    _Readable,
+    Readable,
     BeforeValidator(wire.code_from_wire, json_schema_input_type=_CodeText | wire.Encoded),
     PlainSerializer(wire.code_to_wire),
 ]
@@ -159,20 +131,6 @@ Escalations = Annotated[
     Field(max_length=limits.MAX_ESCALATIONS),
     _pairs('[600, "telegram"]'),
 ]
-
-
-class Request(Input):
-    @classmethod
-    def parse(cls, data: Mapping[str, Any]) -> Self:
-        """Validate a request, or raise RequestError. Null means the same as leaving a field out."""
-        data = oversize.checked(data, cls)
-        try:
-            return cls.model_validate({name: value for name, value in data.items() if value is not None})
-        except ValidationError as error:
-            raise RequestError(" ".join(_sentence(line) for line in describe(error, cls))) from None
-
-    def to_wire(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", exclude_unset=True, exclude_none=True)
 
 
 class Outgoing(Request):
@@ -276,8 +234,8 @@ class _TurnAnswer(Send):
 
 
 class ToolOption(Input):
-    name: Annotated[str, limited(200), _Readable, AfterValidator(_subject)]
-    run: Annotated[str, limited(200), _Readable] | None = Field(
+    name: Annotated[str, limited(200), Readable, AfterValidator(check_subject)]
+    run: Annotated[str, limited(200), Readable] | None = Field(
         default=None, description="The run's id. If it is given, the question offers a grant for that run."
     )
 
@@ -334,10 +292,10 @@ class Start(Outgoing):
         default=None,
         description="Any JSON. It comes back in the outcome's event, and is never shown in the chat.",
     )
-    task_token: Annotated[str, limited(2048), _Readable] | None = Field(
+    task_token: Annotated[str, limited(2048), Readable] | None = Field(
         default=None, description="A Step Functions task token, which gets the outcome."
     )
-    callback_id: Annotated[str, limited(1024), _Readable] | None = Field(
+    callback_id: Annotated[str, limited(1024), Readable] | None = Field(
         default=None, description="A durable function's callback id, which gets the outcome."
     )
     asked_by: Annotated[str, limited(200)] | None = Field(
@@ -431,7 +389,3 @@ class Lookup(Request):
     signal: Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")] | None = Field(
         default=None, description="For askwire's own clients, which share one poll among many waits."
     )
-
-
-def _sentence(line: str) -> str:
-    return line if line.endswith((".", "?")) else f"{line}."

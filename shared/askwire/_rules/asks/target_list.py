@@ -5,11 +5,12 @@ from typing import Literal
 
 from pydantic import Field
 
-from askwire._rules.asks.requests import AgentKey, Request, Send, TargetText, TurnSecret
+from askwire._rules.asks.requests import Send
 from askwire._rules.chats import targets
 from askwire._rules.chats.policy import Policy
 from askwire._rules.config.config import Config
 from askwire._rules.model import Plain
+from askwire._rules.request import AgentKey, Request, TargetText, TurnSecret
 
 # Checking one may take a call to its platform.
 MAX_CHECKED = 50

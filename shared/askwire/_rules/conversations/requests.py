@@ -4,9 +4,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, StrictBool, model_validator
 
-from askwire._rules.asks.requests import Answer, Key, Request, Text, TurnSecret
 from askwire._rules.config.agents import Dollars
 from askwire._rules.content import wire
+from askwire._rules.request import Answer, Key, Request, Text, TurnSecret
 
 
 class BeginTurn(Request):

@@ -7,10 +7,11 @@ from askwire._rules.agents import requests
 from askwire._rules.asks import target_list
 from askwire._rules.asks.download import Download
 from askwire._rules.asks.redeem import Redeem
-from askwire._rules.asks.requests import Lookup, Request, Send, Start
+from askwire._rules.asks.requests import Lookup, Send, Start
 from askwire._rules.conversations.requests import BeginTurn, FinishTurn, ShowProgress
 from askwire._rules.errors import AskwireError, RequestError, Unavailable
 from askwire._rules.model import did_you_mean
+from askwire._rules.request import Request
 from askwire._service.entry.callers import admit, identify, key_holder
 from askwire._service.entry.send import route_send
 from askwire._service.entry.wiring import Services

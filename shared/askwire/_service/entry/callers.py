@@ -4,8 +4,9 @@ from askwire._rules.asks import callers
 from askwire._rules.asks.callers import Caller
 from askwire._rules.asks.download import Download
 from askwire._rules.asks.redeem import Redeem
-from askwire._rules.asks.requests import Lookup, Outgoing, Request
+from askwire._rules.asks.requests import Lookup, Outgoing
 from askwire._rules.errors import RequestError
+from askwire._rules.request import Request
 from askwire._service.entry.wiring import Services
 
 

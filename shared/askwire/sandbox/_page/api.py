@@ -14,8 +14,8 @@ from pydantic import Base64Bytes, Field
 
 from askwire import Client, File
 from askwire._rules.asks.ask import Ask, ref_of
-from askwire._rules.asks.requests import Request
 from askwire._rules.model import Input
+from askwire._rules.request import Request
 from askwire._store.asks import Asks
 from askwire._store.config import ConfigStore
 from askwire._store.table import Table
